@@ -8,24 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._errors import Message, Option
-
 
 def check_choice(name: str, value: Any, choices: Collection[str | None]) -> None:
     if not isinstance(value, str | None) or value not in choices:
         listed = ", ".join(map(repr, choices))
-        given = Option(name, reprlib.repr(value))
-        raise ValueError(Message.of(given, f" is unknown; choose one of {listed}."))
+        raise ValueError(f"{name}={reprlib.repr(value)} is unknown; choose one of {listed}.")
 
 
 def check_integer(name: str, value: Any, *, at_least: int = 0, at_most: int | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(_must_be(name, f"an integer, got {reprlib.repr(value)}"))
+        raise TypeError(f"{name} must be an integer, got {reprlib.repr(value)}.")
     number = int(value)
     if number < at_least:
-        raise ValueError(_must_be(name, f"at least {at_least:,}, got {number:,}"))
+        raise ValueError(f"{name} must be at least {at_least:,}, got {number:,}.")
     if at_most is not None and number > at_most:
-        raise ValueError(_must_be(name, f"at most {at_most:,}, got {number:,}"))
+        raise ValueError(f"{name} must be at most {at_most:,}, got {number:,}.")
     return number
 
 
@@ -41,7 +38,7 @@ def check_real(
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(_must_be(name, f"a real number, got {reprlib.repr(value)}"))
+        raise TypeError(f"{name} must be a real number, got {reprlib.repr(value)}.")
     number = float(value)
     for holds, requirement in [
         (math.isfinite(number), "finite"),
@@ -51,10 +48,5 @@ def check_real(
         (number < below, f"less than {below:g}"),
     ]:
         if not holds:
-            raise ValueError(_must_be(name, f"{requirement}, got {number!r}"))
+            raise ValueError(f"{name} must be {requirement}, got {number!r}.")
     return number
-
-
-def _must_be(name: str, requirement: str) -> Message:
-    subject = name if isinstance(name, Message) else Option(name)
-    return Message.of(subject, f" must be {requirement}.")

@@ -11,7 +11,6 @@ from spectralgcn._checks import check_choice, check_integer
 from spectralgcn._compare import methods, plan
 from spectralgcn._compare.comparison import Comparison
 from spectralgcn._compare.trial import Trial
-from spectralgcn._errors import Message, Option, advice
 from spectralgcn._filters.base import Filter
 from spectralgcn._fourier.solve import MAX_DENSE_NODES
 from spectralgcn._laplacian import Laplacian, spectrum_of
@@ -121,9 +120,7 @@ def _checked_counts(name: str, counts: Iterable[int] | None, **limits: int) -> l
         return None
     if not isinstance(counts, Iterable):
         raise TypeError(f"{name} must list integers, such as [4, 16], got {counts!r}.")
-    return sorted(
-        set(map(partial(check_integer, Message.of("Each of ", Option(name)), **limits), counts))
-    )
+    return sorted(set(map(partial(check_integer, f"Each of {name}", **limits), counts)))
 
 
 def _check_switch(name: str, value: bool | None) -> None:
@@ -135,9 +132,8 @@ def _checked_exact(exact: bool | None, n: int) -> bool:
     _check_switch("exact", exact)
     if exact and n > MAX_DENSE_NODES:
         raise ValueError(
-            advice("{exact=True}")
-            + f" is refused above {MAX_DENSE_NODES:,} nodes, and this graph has "
-            f"{n:,}. Leave it out to measure against a Chebyshev filter."
+            f"exact=True is refused above {MAX_DENSE_NODES:,} nodes, and this graph has {n:,}. "
+            "Leave it out to measure against a Chebyshev filter."
         )
     return n <= plan.EXACT_UP_TO if exact is None else bool(exact)
 

@@ -7,7 +7,7 @@ import numpy as np
 from spectralgcn._arrays import Floats
 from spectralgcn._compare import plan
 from spectralgcn._compare.trial import Trial
-from spectralgcn._errors import ConvergenceError, advice, in_python
+from spectralgcn._errors import ConvergenceError
 from spectralgcn._filters.base import Filter
 from spectralgcn._filters.chebyshev import chebyshev_filter
 from spectralgcn._filters.exact import exact_filter
@@ -22,9 +22,9 @@ from spectralgcn._laplacian import Laplacian, laplacian, spectrum_of
 def choose_polynomial_reference(trial: Trial, affordable: int) -> None:
     f = plan.polynomial_reference(trial.L, trial.h, affordable)
     if f is None:
-        remedy = advice(" To measure errors, pass {exact=True}.")
+        remedy = " To measure errors, pass exact=True."
         if trial.L.graph.n_nodes > MAX_DENSE_NODES:
-            remedy = in_python(" To measure errors, pass reference=.")
+            remedy = " To measure errors, pass reference=."
         trial.notes.append(
             f"No error was measured: there is no exact filter, and the kernel jumps or is too "
             f"sharp for a Chebyshev filter of degree {affordable:,} to stand in for it. Estimates "

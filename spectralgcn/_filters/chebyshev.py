@@ -5,7 +5,6 @@ from typing import Any, cast
 
 from spectralgcn._arrays import Array
 from spectralgcn._checks import check_choice, check_integer, check_real
-from spectralgcn._errors import advice
 from spectralgcn._filters import coverage
 from spectralgcn._filters.polynomial import PolynomialFilter
 from spectralgcn._laplacian import Laplacian, Spectrum, partitioned_spectrum, spectrum_of
@@ -79,15 +78,9 @@ def chebyshev_filter(
     h = as_kernel(kernel)
     check_choice("damping", damping, [None, "jackson"])
     if tol is not None and degree is not None:
-        raise ValueError(
-            advice(
-                "{tol=} and {degree=} exclude each other; pass only one.", tol=tol, degree=degree
-            )
-        )
+        raise ValueError(f"tol={tol!r} and degree={degree!r} exclude each other; pass only one.")
     if damping and degree is None:
-        raise ValueError(
-            advice('{damping="jackson"} needs {degree=}, since a damped series converges slowly.')
-        )
+        raise ValueError('damping="jackson" needs degree=, since a damped series converges slowly.')
     interval = _claimed_interval(spectrum, lambda_max)
     if degree is None:
         tol = h._checked_tol(tol)

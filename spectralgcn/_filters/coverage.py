@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from spectralgcn._errors import ConvergenceError, advice, in_python, warn
+from spectralgcn._errors import ConvergenceError, warn
 from spectralgcn._laplacian import Spectrum
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.series import Series, fit_to_tolerance
@@ -41,13 +41,8 @@ def fit_on_spectrum(
         warn(
             f"The kernel {h!r} is {ratio:.0e} times larger at an end of the interval {interval} "
             f"than on the eigenvalues, which lie in about {inhabited(spectrum)}. So the filter's "
-            f"error may be {error:.0e} of its largest gain, above "
-            + advice("{tol=:g}. ", tol=tol)
-            + in_python(
-                "Use exact_filter, or pass a lambda_max= just above the largest eigenvalue if "
-                "that is the loose end.",
-                "Filter exactly instead.",
-            )
+            f"error may be {error:.0e} of its largest gain, above tol={tol:g}. Use exact_filter, "
+            "or pass a lambda_max= just above the largest eigenvalue if that is the loose end."
         )
     return series._replace(error=error)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spectralgcn._checks import check_choice, check_integer, check_real
-from spectralgcn._errors import ConvergenceError, advice, in_python, warn
+from spectralgcn._errors import ConvergenceError, warn
 from spectralgcn._fourier import accuracy
 from spectralgcn._fourier.basis import FourierBasis
 from spectralgcn._fourier.eigenspaces import Eigenspaces
@@ -153,13 +153,10 @@ def _check_size(n: int, k: int, is_dense: bool) -> None:
     else:
         return
     raise ValueError(
-        f"A basis of {k:,} vectors on {n:,} nodes takes about {8e-9 * numbers:,.0f} GB to compute, "
-        f"and is refused above {limit}. "
-        + in_python(
-            "Filter with chebyshev_filter, which needs no basis; ask for a few vectors with "
-            "fourier_basis(L, k); or opt in with fourier_basis(L, allow_large=True).",
-            "Leave out --exact, or ask for fewer eigenvalues with -k.",
-        )
+        f"A basis of {k:,} vectors on {n:,} nodes takes about {8e-9 * numbers:,.0f} GB to "
+        f"compute, and is refused above {limit}. Filter with chebyshev_filter, which needs no "
+        "basis; ask for a few vectors with fourier_basis(L, k); or opt in with fourier_basis(L, "
+        "allow_large=True)."
     )
 
 
@@ -167,21 +164,16 @@ def _report_unconverged(basis: FourierBasis, tol: float) -> None:
     residuals = basis.residuals
     if residuals.max() > tol:
         raise ConvergenceError(
-            f"{(residuals <= tol).sum():,} of {len(residuals):,} eigenpairs reached "
-            + in_python(f"tol={tol:g}", "the tolerance")
-            + f", and the worst residual is {residuals.max():.1e}. "
-            + in_python("Raise tol, or choose", "Choose")
-            + advice(" a {k} that ends at a gap in the spectrum.")
-            + in_python(" This error's .partial is the FourierBasis found so far."),
+            f"{(residuals <= tol).sum():,} of {len(residuals):,} eigenpairs reached tol={tol:g}, "
+            f"and the worst residual is {residuals.max():.1e}. Raise tol, or choose a k that ends "
+            "at a gap in the spectrum. This error's .partial is the FourierBasis found so far.",
             basis,
         )
     reach = tol * spectrum_of(basis.laplacian).interval.radius
     warn(
-        "The residuals meet "
-        + in_python(f"tol={tol:g}", "the tolerance")
-        + ", but the eigenvalues lie too close together to be told "
-        f"apart, so others within about {reach:.0e} of them may be missing. "
-        + advice("Choose a {k} that ends at a gap in the spectrum.")
+        f"The residuals meet tol={tol:g}, but the eigenvalues lie too close together to be told "
+        f"apart, so others within about {reach:.0e} of them may be missing. Choose a k that ends "
+        "at a gap in the spectrum."
     )
 
 
@@ -194,11 +186,10 @@ def _warn_of_cut(spectrum: Spectrum, pairs: Eigenpairs, largest: bool) -> None:
     what = f"the eigenspace of {value:.6g}"
     if spectrum.null_space.dimension and 0 < value < spaces.highs[edge] * (1 - _BLURRED):
         what = f"eigenvalues too near 0 to tell apart ({accuracy.describe_weights(spectrum)})"
-    lower = advice(", or {k=:,}", k=k - inside) if k > inside else ""
+    lower = f", or k={k - inside:,}" if k > inside else ""
     warn(
-        advice("{k=:,}", k=k)
-        + f" cuts through {what}, so the {inside:,} of its vectors in the basis are an "
-        "arbitrary choice. " + advice("Use a larger {k}") + lower + "."
+        f"k={k:,} cuts through {what}, so the {inside:,} of its vectors in the basis are an "
+        f"arbitrary choice. Use a larger k{lower}."
     )
 
 

@@ -9,7 +9,6 @@ from scipy import sparse
 from scipy.sparse import csr_array
 
 from spectralgcn._checks import check_choice
-from spectralgcn._errors import advice, in_python
 from spectralgcn._graph.symmetry import find_asymmetry
 from spectralgcn._graph.weights import OTHER_OPERATORS, are_allowed, bad_weight
 from spectralgcn._partitioned import refuse_partitioned
@@ -142,9 +141,6 @@ def _check_nearly_symmetric(adjacency: csr_array, nodes: Sequence[Hashable], sou
         i, j = entry
         raise ValueError(
             f"The graph is directed: ({nodes[i]!r}, {nodes[j]!r}) weighs {adjacency[i, j]} but "
-            f"({nodes[j]!r}, {nodes[i]!r}) weighs {adjacency[j, i]}. "
-            + advice('Pass {symmetrize="mean"}, "max" or "sum"')
-            + in_python(" to Graph or read_graph")
-            + " to make it undirected."
-            + OTHER_OPERATORS
+            f'({nodes[j]!r}, {nodes[i]!r}) weighs {adjacency[j, i]}. Pass symmetrize="mean", "max" '
+            f'or "sum" to Graph or read_graph to make it undirected.{OTHER_OPERATORS}'
         )

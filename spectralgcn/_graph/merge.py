@@ -6,7 +6,6 @@ from scipy.sparse import coo_array, csr_array
 
 from spectralgcn._arrays import Floats, cache_blocks
 from spectralgcn._checks import check_choice
-from spectralgcn._errors import advice
 from spectralgcn._graph.adjacency import check_size
 from spectralgcn._graph.edges import Edges
 from spectralgcn._graph.weights import are_allowed, bad_weight
@@ -165,10 +164,9 @@ def _check_repeats(
         source, target = divmod(int(keys[first]), 1 << bits)
         one, other = (1.0, 1.0) if values is None else values[first : first + 2]
         may_be_arcs = not directed and edges.directed is None
-        arcs = advice(', or {symmetrize="mean"}, "max" or "sum" if the edges are arcs')
+        arcs = ', or symmetrize="mean", "max" or "sum" if the edges are arcs'
         raise ValueError(
             f"The pair ({edges.nodes[source]!r}, {edges.nodes[target]!r}) is listed with the "
-            f"weights {one} and {other}. "
-            + advice('Pass {duplicates="sum"}, "mean", "max" or "min" to merge them')
-            + (arcs + "." if may_be_arcs else ".")
+            f'weights {one} and {other}. Pass duplicates="sum", "mean", "max" or "min" to merge '
+            "them" + (arcs + "." if may_be_arcs else ".")
         )

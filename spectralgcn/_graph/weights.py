@@ -7,11 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from spectralgcn._errors import in_python
-
-OTHER_OPERATORS = in_python(
-    " For negative weights use signed_laplacian, and for directions magnetic_laplacian. "
-    "A DiGraph holds both, and gcn_filter takes one."
+OTHER_OPERATORS = (
+    " For negative weights use signed_laplacian, and for directions magnetic_laplacian. A DiGraph "
+    "holds both, and gcn_filter takes one."
 )
 
 

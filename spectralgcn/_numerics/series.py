@@ -12,7 +12,7 @@ from numpy.polynomial.chebyshev import chebval, chebvander
 from numpy.typing import NDArray
 
 from spectralgcn._arrays import Floats
-from spectralgcn._errors import ConvergenceError, advice, in_python
+from spectralgcn._errors import ConvergenceError
 from spectralgcn._numerics.members import Sampler, batches, with_columns
 from spectralgcn._numerics.series_error import (
     CHECKS_PER_DEGREE,
@@ -56,16 +56,12 @@ def fit_to_tolerance(target: Target, tol: float, max_degree: int = MAX_DEGREE) -
             return series
         if highest == max_degree:
             raise ConvergenceError(
-                f"No polynomial of degree up to {max_degree:,} is within "
-                + advice("{tol=:g} of the kernel ", tol=tol)
-                + f"on [0, {target.upper:g}]: it jumps or is too sharp, or the tolerance is below "
-                "rounding. "
-                + in_python("Use spectral_filter, which has other methods for such kernels. ")
-                + advice("To keep a polynomial, pass a larger {tol=}, or choose {degree=} (with ")
-                + advice('{damping="jackson"} for a jump).')
-                + in_python(
-                    " A function must take each λ on its own: write L.spectral_bound for lam.max()."
-                )
+                f"No polynomial of degree up to {max_degree:,} is within tol={tol:g} of the kernel "
+                f"on [0, {target.upper:g}]: it jumps or is too sharp, or the tolerance is below "
+                "rounding. Use spectral_filter, which has other methods for such kernels. To keep "
+                'a polynomial, pass a larger tol=, or choose degree= (with damping="jackson" for a '
+                "jump). A function must take each λ on its own: write L.spectral_bound for "
+                "lam.max()."
             )
         n_samples *= 2 if highest * 4 > max_degree else 4
 

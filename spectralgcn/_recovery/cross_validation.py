@@ -12,7 +12,7 @@ import numpy as np
 
 from spectralgcn._arrays import Array, Floats
 from spectralgcn._density.probes import SpectrumSampler, spectral_range, squeezing_gamma
-from spectralgcn._errors import advice, warn
+from spectralgcn._errors import warn
 from spectralgcn._laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.moments import quadrature
@@ -59,12 +59,8 @@ class CrossValidation:
             taus[pending] = _stretch(steps) / self._spectrum.interval.upper
             if not settled.all():
                 warn(
-                    advice(
-                        "Cross-validation stopped at its limit, {tau=:.3g}, and might smooth "
-                        "more. The signal may be all noise; if not, pass ",
-                        tau=taus.max(),
-                    )
-                    + advice("{tau=}.")
+                    f"Cross-validation stopped at its limit, tau={taus.max():.3g}, and might "
+                    "smooth more. The signal may be all noise; if not, pass tau=."
                 )
         return backend.to_device(taus[None])
 

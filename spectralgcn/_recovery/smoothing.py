@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spectralgcn._arrays import Array, Floats
-from spectralgcn._errors import ConvergenceError, in_python, warn
+from spectralgcn._errors import ConvergenceError, warn
 from spectralgcn._laplacian import Laplacian, Spectrum, spectrum_of
 from spectralgcn._numerics.elimination import factorize_accurately
 from spectralgcn._numerics.lanczos import Product
@@ -206,8 +206,8 @@ class Smoother:
             warn(
                 f"Rounding leaves the solution sure only to {error:.1e} of the signal's range, not "
                 f"to the tolerance {self._tol:g}: tau or some weights are very large, or some "
-                "nodes are tied very weakly to the known values."
-                + in_python(" Pass a larger tol= if that is enough.")
+                "nodes are tied very weakly to the known values. Pass a larger tol= if that is "
+                "enough."
             )
 
     def _warn_of_empty(self, solvable: Mask) -> None:

@@ -18,7 +18,7 @@ from spectralgcn.cli._inputs import (
     read_inputs,
 )
 from spectralgcn.cli._kernels import parse_kernels
-from spectralgcn.cli._messages import in_flags, say, working
+from spectralgcn.cli._messages import say, with_flags, working
 from spectralgcn.cli._outputs import print_json
 from spectralgcn.datasets import us_temperatures
 
@@ -74,7 +74,7 @@ def compare(
     with working("Comparing the filters"):
         kernel = parse_kernels(kernels, L.spectral_bound)
         result = comparing.compare(L, kernel, x, damping=damping, exact=exact, **chosen)
-    result = replace(result, notes=tuple(map(in_flags, result.notes)))
+    result = replace(result, notes=tuple(map(with_flags, result.notes)))
     if plot is not None:
         with saved_figure(plot, (12.0, 3.9)) as figure:
             figure.suptitle(result.title.replace("\n", ": "), size="medium")

@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from typer import Option
 
-from spectralgcn._errors import message_of
 from spectralgcn._graph import Graph
 from spectralgcn._laplacian import Laplacian, laplacian
 from spectralgcn._recovery.interpolate import interpolate
@@ -180,7 +179,7 @@ def _suspecting_the_files(graph: Path, signals: Path) -> Iterator[None]:
                 ) from None
             if _holds_places(graph):
                 raise ValueError(
-                    message_of(error) + f" If {graph} lists places and not edges, first join "
+                    f"{error} If {graph} lists places and not edges, first join "
                     "them with the command: spectralgcn graph"
                 ) from None
         raise
@@ -231,7 +230,7 @@ def make_laplacian(graph: Graph, kind: str, backend: str) -> Laplacian:
         with working("Building the Laplacian"):
             return laplacian(graph, kind.replace("-", "_"), backend=backend)
     except RuntimeError as error:  # No usable GPU. Any other RuntimeError deserves its traceback.
-        raise OSError(message_of(error)) from error
+        raise OSError(str(error)) from error
 
 
 def signal_names(signals: Any) -> list[str]:

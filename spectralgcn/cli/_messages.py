@@ -1,5 +1,6 @@
 """What goes to standard error: mistakes, warnings and progress, in the command line's words."""
 
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from spectralgcn._errors import ConvergenceError, InPython, Option, message_of, parts_of
+from spectralgcn._errors import ConvergenceError
 
 _MISTAKES = (ValueError, TypeError, OSError, ImportError, MemoryError, ConvergenceError)
 
@@ -21,22 +22,20 @@ _KEYWORDS = [
     *("backend", "damping", "degree", "degrees", "exact", "ks", "method", "metric", "tau", "tol"),
 ]
 FLAGS = {keyword: "--" + keyword.replace("_", "-") for keyword in _KEYWORDS} | {"k": "-k"}
+_OPPOSITES = {"weight": "--unweighted"}
 
 
-def in_flags(message: str, flags: Mapping[str, str] = FLAGS) -> str:
-    """A message of the library, with the flag for each keyword that has one."""
-
-    def spelled(part: str | Option | InPython) -> str:
-        if isinstance(part, InPython):
-            return part.otherwise
-        if not isinstance(part, Option) or part.name not in flags:
-            return str(part)
-        flag = flags[part.name]
-        if part.value == "False":
-            return "--unweighted" if part.name == "weight" else f"--no-{flag[2:]}"
-        return flag if part.value in (None, "", "True") else f"{flag} {part.value}"
-
-    return "".join(map(spelled, parts_of(message))).strip()
+def with_flags(message: str, flags: Mapping[str, str] = FLAGS) -> str:
+    """A message of the library, followed by the flag for each keyword that it names."""
+    named = re.findall(r"\b(\w+)(=False|=| must be)", message)
+    spelled = {
+        f"{keyword} is {flags[keyword]}"
+        if ending != "=False"
+        else f"{keyword}=False is {_OPPOSITES.get(keyword, '--no-' + keyword)}": None
+        for keyword, ending in named
+        if keyword in flags
+    }
+    return f"{message} (Here {', '.join(spelled)}.)" if spelled else message
 
 
 def say(message: str) -> None:
@@ -87,4 +86,4 @@ def _console() -> Console:
 def _explain(error: Any, flags: Mapping[str, str]) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    return in_flags(message_of(error), flags) or "There is not enough memory for this."
+    return with_flags(str(error), flags) or "There is not enough memory for this."

@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 
 from spectralgcn._arrays import Floats, row_of_each_entry
 from spectralgcn._checks import check_choice, check_integer, check_real
-from spectralgcn._errors import advice
 from spectralgcn._graph import Graph
 from spectralgcn._graph.adjacency import check_size
 from spectralgcn._graph.default import Default
@@ -85,11 +84,7 @@ def knn(
     space = _space(points, metric)
     n, k = space.n, check_integer("k", k, at_least=1)
     if k >= n:
-        raise ValueError(
-            advice("{k=:,}", k=k)
-            + f" needs more than {k:,} points, got {n:,}. "
-            + advice("Choose a smaller {k}.")
-        )
+        raise ValueError(f"k={k:,} needs more than {k:,} points, got {n:,}. Choose a smaller k.")
     check_size(n, n * k)
     arcs = space.nearest(k)
     pattern = arcs.multiply(arcs.T) if mutual else arcs + arcs.T

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from spectralgcn._arrays import Floats
-from spectralgcn._errors import advice
 from spectralgcn._signals.containers import axes_of, is_data_array, is_mapping, record_labels
 from spectralgcn.graphs._assemble import undirected_pattern
 from spectralgcn.graphs._points import checked_points
@@ -151,16 +150,13 @@ def _words(name: Any) -> str:
 def _check_degrees(places: Floats) -> None:
     if places.shape[1] != 2:
         raise ValueError(
-            advice('With {metric="haversine"}')
-            + ", points must have two columns, longitude and latitude, got "
+            'With metric="haversine", points must have two columns, longitude and latitude, got '
             f"shape {places.shape}. Pick these two."
         )
     is_outside = (abs(places) > [360, 90]).any(axis=1)
     if is_outside.any():
         row = is_outside.argmax()
         raise ValueError(
-            f"points[{row}] is {places[row]}, but "
-            + advice('{metric="haversine"}')
-            + " takes a longitude within "
+            f'points[{row}] is {places[row]}, but metric="haversine" takes a longitude within '
             "±360° and then a latitude within ±90°. Swap the columns if the latitude is first."
         )

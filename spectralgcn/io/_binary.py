@@ -12,7 +12,6 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 from scipy import sparse
 
-from spectralgcn._errors import advice
 from spectralgcn._graph import DiGraph, Graph
 from spectralgcn._graph.foreign import Parts
 from spectralgcn.io._cells import compact
@@ -65,7 +64,7 @@ def read_matrix(data: bytes, format: str, variable: str | None) -> Parts:
     check_claim(n, 0)
     others = [name for name in square if real[name] is not matrix and variable is None]
     if graphs := [name for name in others if _may_be_a_graph(name, real[name])]:
-        note(f"The matrices {graphs} are not read. " + advice("Choose one with {variable=}."))
+        note(f"The matrices {graphs} are not read. Choose one with variable=.")
     beside = {name.rpartition(".")[2]: value for name, value in real.items()}
     places = (beside[name] for name in _COORDINATES if name in beside)
     coords = next((place for place in places if place.shape[0] == n and place is not matrix), None)
@@ -96,7 +95,7 @@ def read_array(
 def _only(found: list[str], allowed: list[str], wanted: str | None, what: str) -> str:
     if wanted in allowed or (wanted is None and len(found) == 1):
         return wanted or found[0]
-    raise ValueError(f"Its {what} are {allowed}. " + advice("Choose one of them with {variable=}."))
+    raise ValueError(f"Its {what} are {allowed}. Choose one of them with variable=.")
 
 
 def _labels(variables: Mapping[str, Any], n: int) -> Sequence[Hashable] | None:

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from spectralgcn._errors import Message, advice, message_of, warn
+from spectralgcn._errors import warn
 from spectralgcn.io._formats import check_is_data
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -43,7 +43,7 @@ def check_claim(n_nodes: int, n_entries: int) -> None:
 
 def note(message: str) -> None:
     """Say what is left unread or is doubtful. Only for use within `naming`."""
-    _NOTES.get().extend([" ", message])
+    _NOTES.get().append(message)
 
 
 class naming:
@@ -62,10 +62,9 @@ class naming:
         notes = _NOTES.get()
         _NOTES.reset(self._token)
         if isinstance(error, ValueError):  # A note may be the cause, as with the wrong sheet.
-            message = Message.of(f"{self._path}: ", message_of(error), *notes)
-            raise ValueError(message) from error.__cause__
+            raise ValueError(" ".join([f"{self._path}: {error}", *notes])) from error.__cause__
         if notes and error is None:
-            warn(Message.of(*notes[1:]))
+            warn(" ".join(notes))
 
 
 @contextmanager
@@ -101,11 +100,8 @@ def as_utf8(data: bytes, encoding: str) -> bytes:
             data = data.decode(encoding).removeprefix("\ufeff").encode()
         except (UnicodeError, LookupError) as error:
             raise ValueError(
-                f"The file is not {encoding} text ({error}). "
-                + advice(
-                    'Save it as UTF-8, or name its encoding, such as {encoding="cp1252"} or '
-                    '{encoding="utf-16"}.'
-                )
+                f"The file is not {encoding} text ({error}). Save it as UTF-8, or name its "
+                'encoding, such as encoding="cp1252" or encoding="utf-16".'
             ) from None
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy.sparse import triu
 
 from spectralgcn._arrays import Floats
-from spectralgcn._errors import advice
 from spectralgcn._graph import DiGraph, Graph
 from spectralgcn._graph.edges import Edges
 from spectralgcn.io._cells import compact, first_repeat, normal, typed
@@ -101,9 +100,8 @@ def _weights(links: list[Link], weight: Any) -> list[float] | None:
         weight = default_weight(values, "attribute")
     elif weight not in values:
         raise ValueError(
-            advice("No edge has the attribute {weight=}; they have ", weight=weight)
-            + f"{list(values)}. "
-            + advice("Name one of these, or pass {weight=False}.")
+            f"No edge has the attribute weight={weight!r}; they have {list(values)}. Name one of "
+            "these, or pass weight=False."
         )
     return None if weight is None else [_weight(link, weight) for link in links]
 
@@ -114,8 +112,8 @@ def _weight(link: Link, name: str) -> float:
         numbers = {float(_TRUTHS.get(text.lower(), text)) for text in given}
     except ValueError:
         raise ValueError(
-            f"The {name!r} of the edge {link[:2]!r} is {given[-1]!r}, not a number. "
-            + advice("Correct it, or pass {weight=False} to ignore the weights.")
+            f"The {name!r} of the edge {link[:2]!r} is {given[-1]!r}, not a number. Correct it, or "
+            "pass weight=False to ignore the weights."
         ) from None
     if len(numbers) > 1:
         raise ValueError(

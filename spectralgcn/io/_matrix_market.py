@@ -6,7 +6,6 @@ import re
 import numpy as np
 from scipy import sparse
 
-from spectralgcn._errors import advice
 from spectralgcn._graph import DiGraph, Graph
 from spectralgcn._graph.edges import Edges
 from spectralgcn._graph.foreign import Parts
@@ -60,7 +59,7 @@ def _read_header(data: bytes) -> tuple[str, str, str, list[int], int]:
     if not banner or len(words) < 4 or words[1] not in ("coordinate", "array"):
         raise ValueError(
             "The first line is not a banner such as '%%MatrixMarket matrix coordinate real "
-            "general'. " + advice('Add one, or pass {format="edges"} for a plain edge list.')
+            'general\'. Add one, or pass format="edges" for a plain edge list.'
         )
     layout, field, symmetry = words[1:4]
     if field not in ("real", "double", "integer", "unsigned-integer", "pattern") or (
@@ -136,11 +135,8 @@ def _check_count(body: bytes, n_entries: int, width: int, ignores_values: bool) 
     if n_fields > n_entries * width and not ignores_values:
         raise ValueError(
             f"The header announces {n_entries:,} entries of {width} numbers, but {n_fields:,} "
-            "numbers follow. "
-            + advice(
-                'Correct the count, or change "pattern" to "real" if there are weights, or pass '
-                "{weight=False} to ignore them."
-            )
+            'numbers follow. Correct the count, or change "pattern" to "real" if there are '
+            "weights, or pass weight=False to ignore them."
         )
 
 

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from spectralgcn._errors import advice
 from spectralgcn._graph.edges import Edges
 from spectralgcn.io._files import check_claim, parsing
 
@@ -16,8 +15,8 @@ def read_metis(data: bytes, *, weighted: bool) -> Edges:
     first, *lines = text.split(b"\n")  # An empty line is an isolated node.
     if (counts := _COUNTS.fullmatch(first)) is None:
         raise ValueError(
-            "METIS starts with the numbers of nodes and edges, but this file does not. "
-            + advice('Pass {format="edges"} if it is an edge list.')
+            "METIS starts with the numbers of nodes and edges, but this file does not. Pass "
+            'format="edges" if it is an edge list.'
         )
     n, m = int(counts[1]), int(counts[2])
     check_claim(n, m)
@@ -29,11 +28,8 @@ def read_metis(data: bytes, *, weighted: bool) -> Edges:
     if len(rows) > n or len(values) != 2 * m * step or (lengths % step).any():
         raise ValueError(
             f"The METIS header announces {n:,} nodes and {m:,} edges, each listed at both ends, "
-            f"but {len(rows):,} lines with {len(values) // step:,} neighbours follow. "
-            + advice(
-                'Check that the file is complete, or pass {format="edges"} if it is an edge list '
-                "with no such line."
-            )
+            f"but {len(rows):,} lines with {len(values) // step:,} neighbours follow. Check that "
+            'the file is complete, or pass format="edges" if it is an edge list with no such line.'
         )
     targets = values[::step]
     if (odd := (targets < 1) | (targets > n) | (targets != targets.round())).any():

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 
 from spectralgcn._checks import check_choice
-from spectralgcn._errors import advice, in_python, message_of
 from spectralgcn._graph import DiGraph, Graph
 from spectralgcn._graph.edges import Edges, as_labels
 from spectralgcn._graph.foreign import Parts
@@ -113,11 +112,9 @@ def read_graph(  # type: ignore[misc]
     check_choice("symmetrize", symmetrize, [None, "mean", "max", "sum"])
     check_choice("duplicates", duplicates, [None, "sum", "mean", "max", "min"])
     if not isinstance(directed, bool | np.bool_):
-        raise TypeError(advice("{directed} must be True or False, got ") + f"{directed!r}.")
+        raise TypeError(f"directed must be True or False, got {directed!r}.")
     if directed and symmetrize is not None:
-        raise ValueError(
-            advice("{directed=True} and {symmetrize=} exclude each other.", symmetrize=symmetrize)
-        )
+        raise ValueError(f"directed=True and symmetrize={symmetrize!r} exclude each other.")
     options = TextOptions(header, separator, decimal, skip_rows, encoding, sheet)
     columns, suffix = Columns(source, target, weight), files.suffix_of(path)
     with files.naming(path):
@@ -144,19 +141,14 @@ def read_graph(  # type: ignore[misc]
 
 def _check_options_apply(format: str | None, columns: Columns, variable: Any, sheet: Any) -> None:
     if variable is not None and format not in ("npz", "mat"):
-        raise ValueError(
-            advice("{variable=} is for .mat and .npz files. Leave it out.", variable=variable)
-        )
+        raise ValueError(f"variable={variable!r} is for .mat and .npz files. Leave it out.")
     if sheet is not None and format not in (None, "edges", "adjacency"):
-        raise ValueError(advice("{sheet=} is for .xlsx files. Leave it out.", sheet=sheet))
+        raise ValueError(f"sheet={sheet!r} is for .xlsx files. Leave it out.")
     names_weight = columns.weight is not None and columns.weight is not False
     if format not in (None, "edges") and (
         columns[:2] != (None, None) or (names_weight and format not in _WITH_ATTRIBUTES)
     ):
-        raise ValueError(
-            f"The format {format!r}"
-            + advice(" has no columns for {source=}, {target=} or {weight=}.")
-        )
+        raise ValueError(f"The format {format!r} has no columns for source=, target= or weight=.")
 
 
 def _read(data: bytes, format: Any, weight: Any, variable: Any, encoding: str) -> Parts | Edges:
@@ -184,7 +176,7 @@ def _build(content: Any, directed: bool, symmetrize: str | None, duplicates: str
         matrix, nodes, coords = content
         return Graph(matrix, nodes=nodes, coords=coords, symmetrize=symmetrize)
     except ValueError as error:
-        raise ValueError(_with_remedy(message_of(error), content)) from None
+        raise ValueError(_with_remedy(str(error), content)) from None
 
 
 def _with_remedy(message: str, content: Parts | Edges) -> str:
@@ -194,10 +186,10 @@ def _with_remedy(message: str, content: Parts | Edges) -> str:
     if message.startswith("The graph is directed") and _is_one_way(content):
         message = (
             "The graph is directed, but has no pair both ways, as in one triangle of a matrix. "
-            + advice('Pass {symmetrize="max"} if each arc stands for an undirected edge.')
+            'Pass symmetrize="max" if each arc stands for an undirected edge.'
         )
     is_list = isinstance(content, Edges) and content.directed is None
-    return message + in_python(f" Pass directed=True for a DiGraph{' of one arc a row' * is_list}.")
+    return f"{message} Pass directed=True for a DiGraph{' of one arc a row' * is_list}."
 
 
 def _is_one_way(content: Parts | Edges) -> bool:
@@ -213,8 +205,8 @@ def _note_parallel_edges(edges: Any) -> None:
     if len(pairs) < len(edges.ends):
         pair = tuple(edges.nodes[end] for end in divmod(pairs[counts.argmax()], len(edges.nodes)))
         files.note(
-            f"The edge {pair!r} is listed {counts.max()} times, and repeats count once. "
-            + advice('Pass {duplicates="max"} to confirm, or {duplicates="sum"} to add them up.')
+            f"The edge {pair!r} is listed {counts.max()} times, and repeats count once. Pass "
+            'duplicates="max" to confirm, or duplicates="sum" to add them up.'
         )
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spectralgcn._checks import check_choice
-from spectralgcn._errors import advice
 from spectralgcn._graph import DiGraph, GraphLike, as_graph
 from spectralgcn._signals import host_values
 from spectralgcn._signals.blocks import check_rows
@@ -96,9 +95,7 @@ def read_signals(
         check_supported(files.suffix_of(path))
         data, format = files.read_bytes(path), BY_SUFFIX.get(files.suffix_of(path))
         if variable is not None and format not in ("npz", "mat"):
-            raise ValueError(
-                advice("{variable=} is for .mat and .npz files. Leave it out.", variable=variable)
-            )
+            raise ValueError(f"variable={variable!r} is for .mat and .npz files. Leave it out.")
         if format in ("npy", "npz", "mat"):
             signals = _from_array(*read_array(data, format, variable, len(nodes)), nodes, request)
         elif format is None:
@@ -128,14 +125,11 @@ def _from_array(
     if array.dtype.kind not in "biufc":
         raise ValueError(f"A signal holds numbers, but this array holds {array.dtype}.")
     if request.columns is not None:
-        raise ValueError(
-            advice("{columns=} is for tables. Index the array that is returned instead.")
-        )
+        raise ValueError("columns= is for tables. Index the array that is returned instead.")
     array = array.T if request.nodes_in == "columns" else array
     if array.shape[:1] != (n,) and array.shape[-1:] == (n,):
         raise ValueError(
-            f"Its shape {array.shape} ends in the {n:,} nodes. "
-            + advice('Pass {nodes_in="columns"}.')
+            f'Its shape {array.shape} ends in the {n:,} nodes. Pass nodes_in="columns".'
         )
     if array.shape[:1] != (n,):
         raise ValueError(
@@ -147,8 +141,8 @@ def _from_array(
     rows = [finder.find(str(label)) for label in labels]
     if sorted(rows) != list(range(n)):
         raise ValueError(
-            f"Its variable nodes is {shorten(labels)}, but the graph has {shorten(nodes)}. "
-            + advice('Pass {match="position"} if the rows are in the order of the graph.')
+            f"Its variable nodes is {shorten(labels)}, but the graph has {shorten(nodes)}. Pass "
+            'match="position" if the rows are in the order of the graph.'
         )
     return array[np.argsort(rows)]
 
@@ -169,8 +163,8 @@ def _note_fill_values(values: NDArray[Any]) -> None:
         marked = block[:, (least == mark) | (most == mark)]
         if not ((marked / mark > 0.5) & (marked != mark)).any(axis=0).all():
             files.note(
-                f"The value {number} is kept, but it may mark a missing one. "
-                + advice('Pass {gaps=:s} to read it as a gap, or {gaps=""} if not.', gaps=number)
+                f"The value {number} is kept, but it may mark a missing one. Pass gaps={number:s} "
+                'to read it as a gap, or gaps="" if not.'
             )
             return
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from spectralgcn._errors import advice
 from spectralgcn.io._cells import is_number, name_key
 from spectralgcn.io._files import note
 
@@ -34,9 +33,8 @@ def default_weight(values: Mapping[str, Sequence[str]], noun: str) -> str | None
         fact = f"The weights come from {chosen!r}" if chosen else "Every edge gets the weight 1"
         note(
             f"{fact}, and the {noun}{'s' * (len(unused) > 1)} of numbers "
-            f"{', '.join(map(repr, unused))} {'are' if unused[1:] else 'is'} not used. "
-            + advice("Pass {weight=} to use that one, ", weight=best)
-            + advice("or {weight=} to confirm.", weight=chosen or False)
+            f"{', '.join(map(repr, unused))} {'are' if unused[1:] else 'is'} not used. Pass "
+            f"weight={best!r} to use that one, or weight={chosen or False!r} to confirm."
         )
     return chosen
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from spectralgcn._checks import check_choice
-from spectralgcn._errors import in_python
 from spectralgcn._graph import DiGraph, Graph, GraphLike, as_graph
 from spectralgcn.io import _binary as binary
 from spectralgcn.io import _files as files
@@ -69,9 +68,7 @@ def format_to_write(path: Path) -> str:
     known |= {suffix: name for suffix, name in BY_SUFFIX.items() if name in _WRITTEN}
     if files.suffix_of(path) not in known:
         raise ValueError(
-            f"The name tells no format. End it in {', '.join(known)}"
-            + in_python(", or pass format=")
-            + "."
+            f"The name tells no format. End it in {', '.join(known)}, or pass format=."
         )
     return known[files.suffix_of(path)]
 

@@ -1,4 +1,3 @@
-import pickle
 import re
 import subprocess
 import sys
@@ -8,8 +7,7 @@ import numpy as np
 import pytest
 
 import spectralgcn as sg
-from spectralgcn._errors import advice, in_python
-from spectralgcn.cli._messages import FLAGS, in_flags, say
+from spectralgcn.cli._messages import FLAGS, say, with_flags
 
 FILTER = "filter roads.csv readings.csv -o kept.csv"
 FILES = {
@@ -140,18 +138,11 @@ def test_a_wrong_flag_has_the_status_2(run):
     assert run("info roads.csv --laplacian normal")[:2] == (2, "")
 
 
-def test_keywords_become_flags_and_the_users_text_stays():
-    message = "The row 'k=3 {tol=}' is odd. " + advice(
-        "Pass {header=True}, {header=False}, {weight=False}, {tol=:g}, {k} or {skip_rows=}", tol=0.1
-    )
-    message = pickle.loads(pickle.dumps(ValueError(message + in_python(" to Graph") + "."))).args[0]
-    assert message == (
-        "The row 'k=3 {tol=}' is odd. Pass header=True, header=False, weight=False, tol=0.1, k or "
-        "skip_rows= to Graph."
-    )
-    assert in_flags(message) == (
-        "The row 'k=3 {tol=}' is odd. Pass --header, --no-header, --unweighted, --tol 0.1, -k or "
-        "--skip-rows."
+def test_a_message_is_followed_by_the_flags_of_its_keywords():
+    message = "Pass header=False, weight=False, tol=0.1, nodes= or skip_rows=."
+    assert with_flags(message) == (
+        f"{message} (Here header=False is --no-header, weight=False is --unweighted, tol is --tol, "
+        "skip_rows is --skip-rows.)"
     )
 
 

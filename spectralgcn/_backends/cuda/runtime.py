@@ -3,13 +3,11 @@
 from functools import cache
 from typing import Any
 
-from spectralgcn._errors import advice
-
 _INSTALL = (
     'In a clone of spectralgcn, run: pip install ".[cuda13]", or ".[cuda12]" if nvidia-smi shows '
     "a CUDA version below 13."
 )
-_OR_CPU = advice('Or pass {backend="numpy"}, or "auto" to use a GPU only where one works.')
+_OR_CPU = 'Or pass backend="numpy", or "auto" to use a GPU only where one works.'
 
 
 def load_cupy() -> Any:

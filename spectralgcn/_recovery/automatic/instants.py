@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spectralgcn._arrays import Floats
-from spectralgcn._errors import advice, warn
+from spectralgcn._errors import warn
 
 _JITTER = 0.15
 """Of a step. Months pass as even, and so do days across a change of the clocks."""
@@ -24,9 +24,8 @@ def grid_positions(labels: Any, count: int) -> NDArray[np.intp]:
     if not (steps > 0).all():
         label = labels[order[1 + (steps > 0).argmin()]]
         raise ValueError(
-            advice("With {time=True} each column of y needs an instant of its own, but the label ")
-            + f"{label!r} is repeated or missing. Merge or drop those columns; if the clocks went "
-            "back, use UTC."
+            f"With time=True each column of y needs an instant of its own, but the label {label!r} "
+            "is repeated or missing. Merge or drop those columns; if the clocks went back, use UTC."
         )
     usual = np.median(steps[steps < 1.5 * steps.min()])
     multiples = np.maximum(np.round(steps / usual), 1)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spectralgcn._checks import check_integer, check_real
-from spectralgcn._errors import advice, warn
+from spectralgcn._errors import warn
 from spectralgcn._laplacian import Laplacian, spectrum_of
 from spectralgcn._recovery.automatic.bands import FEW_COLUMNS
 from spectralgcn._recovery.automatic.geometry import Geometry
@@ -93,10 +93,7 @@ def recover(
         warn(
             f"The noise level is a guess: with {n_columns} column(s), noise cannot be told from "
             "the signal's own roughness. So the signal is changed little, and error_estimate is a "
-            "guess too. "
-            + advice(
-                "Pass {noise=}, the standard deviation, or {noise=0} to keep the known values."
-            )
+            "guess too. Pass noise=, the standard deviation, or noise=0 to keep the known values."
         )
 
     (geometry, order), outcomes = Geometry.of(L).in_local_order(), []

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from spectralgcn._errors import advice
 from spectralgcn._graph import DiGraph, Graph
 from spectralgcn._graph.foreign import Parts
 from spectralgcn.io._cells import (
@@ -54,8 +53,8 @@ def is_adjacency(dialect: Dialect) -> bool:
         return False
     if n == 3:
         raise ValueError(
-            "Three rows of three numbers could be a matrix or three edges. "
-            + advice('Pass {format="adjacency"} or {format="edges"}.')
+            'Three rows of three numbers could be a matrix or three edges. Pass format="adjacency" '
+            'or format="edges".'
         )
     return True
 
@@ -95,7 +94,7 @@ def _has_labels(dialect: Dialect) -> bool:
     if is_sparse or are_positions([*map(str, ids)], ids[0]) or min(ids) > max(weights, default=0):
         raise ValueError(
             f"Line {line + 1} and the first column, {shorten(top)}, could be labels or weights. "
-            + advice("Pass {header=True} if they are labels, or else {header=False}.")
+            "Pass header=True if they are labels, or else header=False."
         )
     return False
 
@@ -129,7 +128,7 @@ def read_adjacency_table(dialect: Dialect, options: TextOptions) -> Parts:
     if len(table) != width - beside:
         raise ValueError(
             f"An adjacency matrix is square, but this one is {len(table):,} × {width - beside:,}. "
-            + advice('Remove totals and notes, or pass {format="edges"} for an edge list.')
+            'Remove totals and notes, or pass format="edges" for an edge list.'
         )
     remedy = "Correct it; an empty cell or 0 means no edge."
     matrix = np.column_stack([table.numbers(c, remedy) for c in range(beside, width)])
@@ -139,9 +138,7 @@ def read_adjacency_table(dialect: Dialect, options: TextOptions) -> Parts:
     top = table.names[beside:width]
     labels = table.texts(0) if beside else top
     if "" in labels:
-        raise ValueError(
-            "A row or a column has no label. " + advice("Label them all, or pass {header=False}.")
-        )
+        raise ValueError("A row or a column has no label. Label them all, or pass header=False.")
     if (repeated := first_repeat(labels) or first_repeat(top)) is not None:
         raise ValueError(f"The label {repeated!r} occurs twice. Give each node its own.")
     if SUMMARY.fullmatch(labels[-1]):

@@ -9,7 +9,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from spectralgcn._checks import check_choice, check_integer
-from spectralgcn._errors import advice
 from spectralgcn.io._cells import clean, first_repeat, is_number, is_value, is_word
 from spectralgcn.io._files import note
 from spectralgcn.io._text.separators import WHITESPACE, commonest, find_separator
@@ -36,19 +35,13 @@ class TextOptions:
 
     def __post_init__(self) -> None:
         if not isinstance(self.header, bool | None):
-            raise TypeError(
-                advice("{header} must be True or False, got ")
-                + f"{self.header!r}. "
-                + advice("See {skip_rows=}.")
-            )
+            raise TypeError(f"header must be True or False, got {self.header!r}. See skip_rows=.")
         check_choice("decimal", self.decimal, [None, ".", ","])
         if self.skip_rows is not None:
             check_integer("skip_rows", self.skip_rows)
         mark = self.separator
         if mark is not None and (len(mark.encode()) != 1 or mark in '"\r\n'):
-            raise ValueError(
-                advice('{separator} must be one character, such as ";" or " ", got ') + f"{mark!r}."
-            )
+            raise ValueError(f'separator must be one character, such as ";" or " ", got {mark!r}.')
 
 
 class Row(NamedTuple):
@@ -72,9 +65,7 @@ class Dialect(NamedTuple):
 def sniff(data: bytes, options: TextOptions) -> Dialect:
     if (where := data.find(b"\0")) >= 0:  # pandas would cut the cell short there.
         line_number = data.count(b"\n", 0, where) + 1
-        raise ValueError(
-            f"Line {line_number} holds a NUL byte. " + advice("Remove it, or check {encoding=}.")
-        )
+        raise ValueError(f"Line {line_number} holds a NUL byte. Remove it, or check encoding=.")
     separator, comments, start, offset = options.separator, [], 0, 0
     for line in io.BytesIO(data):
         if start < (options.skip_rows or 0) or line.isspace():
@@ -99,9 +90,7 @@ def sniff(data: bytes, options: TextOptions) -> Dialect:
     filled = (row for row in rows(data, separator, start) if any(row.cells))
     sample = list(islice(filled, max(len(lines), 1)))
     if not sample:
-        raise ValueError(
-            "The file holds no rows of data. " + advice("Export it again, or check {skip_rows=}.")
-        )
+        raise ValueError("The file holds no rows of data. Export it again, or check skip_rows=.")
     n_titles = _count_titles(sample, separator, n_fields) if options.skip_rows is None else 0
     titles, sample = sample[:n_titles], sample[n_titles:]
     comments += [" ".join(row.cells) for row in titles if row.cells[0].startswith(("#", "%"))]

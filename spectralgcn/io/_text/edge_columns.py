@@ -4,7 +4,6 @@ import re
 from numbers import Integral
 from typing import NamedTuple
 
-from spectralgcn._errors import Message, Option, advice
 from spectralgcn.io._cells import (
     as_integer,
     is_word,
@@ -55,19 +54,16 @@ def end_columns(names: list[str], sample: list[list[str]], asked: Columns) -> tu
     width = max(map(len, [names, *sample]))
     if width < 2:
         raise ValueError(
-            f"An edge needs two columns, but the first row is {sample[0]}. "
-            + advice("Pass {separator=}.")
+            f"An edge needs two columns, but the first row is {sample[0]}. Pass separator=."
         )
     if asked.source is not None and asked.target is not None:
         source = find_column("source", asked.source, names, width)
         target = find_column("target", asked.target, names, width)
         if source == target:
-            raise ValueError(
-                advice("{source=} and {target=} are both ") + f"{asked.source!r}; name two columns."
-            )
+            raise ValueError(f"source= and target= are both {asked.source!r}; name two columns.")
         return source, target
     if asked.source is not None or asked.target is not None:
-        raise ValueError(advice("{source=} and {target=} go together; pass both."))
+        raise ValueError("source= and target= go together; pass both.")
     if not names:
         return 0, 1
     if pair := names_ends(names):
@@ -80,10 +76,8 @@ def end_columns(names: list[str], sample: list[list[str]], asked: Columns) -> tu
     if len(left) == 2 and not any(_NO_ENDS.fullmatch(name_key(names[c])) for c in left):
         return left[0], left[1]
     raise ValueError(
-        f"The header {shorten(names)} does not tell which columns hold the ends of the edges. "
-        + advice(
-            'Name them with {source=} and {target=}, or pass {format="adjacency"} for a matrix.'
-        )
+        f"The header {shorten(names)} does not tell which columns hold the ends of the edges. Name "
+        'them with source= and target=, or pass format="adjacency" for a matrix.'
     )
 
 
@@ -96,20 +90,15 @@ def weight_column(
     if asked.weight is not None:
         column = find_column("weight", asked.weight, names, width)
         if column in ends:
-            raise ValueError(
-                advice("{weight=} holds an end. Columns count from 0.", weight=asked.weight)
-            )
+            raise ValueError(f"weight={asked.weight!r} holds an end. Columns count from 0.")
         return column
     left = [column for column in range(width) if column not in ends]
     if not names:
         if len(left) > 1 and not konect:
             raise ValueError(
-                f"There are {width} columns and no header, as in {shorten(table.sample[0])}. "
-                + advice(
-                    "Pass the position of the weights, such as {weight=}, or {weight=False}, or "
-                    "{skip_rows=} if that line is a title.",
-                    weight=left[0],
-                )
+                f"There are {width} columns and no header, as in {shorten(table.sample[0])}. Pass "
+                f"the position of the weights, such as weight={left[0]!r}, or weight=False, or "
+                "skip_rows= if that line is a title."
             )
         return left[0] if left else None
     values: dict[str, list[str]] = {}
@@ -139,7 +128,7 @@ def find_column(option: str, wanted: str | int, names: list[str], width: int) ->
             option == "columns" and "," in str(wanted)
         )
         raise ValueError(
-            Message.of(Option(option, repr(wanted))) + f" fits {len(found)} columns. "
+            f"{option}={wanted!r} fits {len(found)} columns. "
             f"Pass {header}a position from 0 to {width - 1}.{several}"
         )
     return found[0]

@@ -1,6 +1,5 @@
 """Whether an edge list has a header, and the first rows that show it to be something else."""
 
-from spectralgcn._errors import advice
 from spectralgcn.io._cells import (
     are_positions,
     as_integer,
@@ -44,8 +43,8 @@ def has_header(dialect: Dialect, asked: Columns) -> bool:
     elif recurs or len(first) < 2:
         return False
     raise ValueError(
-        f"Line {dialect.sample[0].line + 1}, {first}, could be a header or an edge. "
-        + advice("Pass {header=True} or {header=False}, or {skip_rows=} if it is a title.")
+        f"Line {dialect.sample[0].line + 1}, {first}, could be a header or an edge. Pass "
+        "header=True or header=False, or skip_rows= if it is a title."
     )
 
 
@@ -80,18 +79,12 @@ def check_title(dialect: Dialect) -> None:
     is_comment = cells[0].startswith(("#", "%"))
     if not is_comment and with_corner(dialect, may_have_row_names) is not dialect:
         raise ValueError(
-            f"{fact}"
-            + advice(
-                " Pass {header=True} if the first column holds row names, as R writes them. "
-                "Otherwise complete that line, or remove it if it is a title."
-            )
+            f"{fact} Pass header=True if the first column holds row names, as R writes them. "
+            "Otherwise complete that line, or remove it if it is a title."
         )
     is_header = names_ends(cells) and len(cells) <= len(sample[0]) + 1 and not is_comment
     if is_header or set(" ".join(cells).split()) <= {cell for row in sample for cell in row[:2]}:
-        raise ValueError(
-            f"{fact}"
-            + advice(" Complete it, or pass {skip_rows=} if it is a title.", skip_rows=line + 1)
-        )
+        raise ValueError(f"{fact} Complete it, or pass skip_rows={line + 1!r} if it is a title.")
 
 
 def check_ends_come_first(sample: list[list[str]], asked: Columns) -> None:
@@ -136,8 +129,6 @@ def check_single_header(dialect: Dialect) -> None:
     )
     if not any(map(is_number, cells)) and (names_ends(cells) or under_merged_cell):
         raise ValueError(
-            f"Line {line + 1}, {shorten(cells)}, could be a second header or an edge. "
-            + advice(
-                "Pass {skip_rows=} if it names the columns, or else {header=True}.", skip_rows=line
-            )
+            f"Line {line + 1}, {shorten(cells)}, could be a second header or an edge. Pass "
+            f"skip_rows={line!r} if it names the columns, or else header=True."
         )

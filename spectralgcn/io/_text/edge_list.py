@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spectralgcn._arrays import Floats
-from spectralgcn._errors import advice
 from spectralgcn._graph.edges import Edges, number_nodes
 from spectralgcn.io._cells import is_number, name_key, typed
 from spectralgcn.io._files import check_claim, note
@@ -76,16 +75,12 @@ def read_edge_list(dialect: Dialect, options: TextOptions, asked: Columns, direc
 
 
 def _weights(table: Table, column: int) -> Floats:
-    weights = table.numbers(
-        column, advice("Correct it, or pass {weight=False} to ignore the weights.")
-    )
+    weights = table.numbers(column, ("Correct it, or pass weight=False to ignore the weights."))
     if (is_gap := np.isnan(weights)).any():
         raise ValueError(
-            f"Line {table.line(int(is_gap.argmax()))} has no weight in {table.title(column)}. "
-            + advice(
-                "Fill it in, or pass {skip_rows=} if it is a title, or {weight=False} to ignore "
-                "the weights if each row is one edge, and no list of neighbours."
-            )
+            f"Line {table.line(int(is_gap.argmax()))} has no weight in {table.title(column)}. Fill "
+            "it in, or pass skip_rows= if it is a title, or weight=False to ignore the weights if "
+            "each row is one edge, and no list of neighbours."
         )
     return weights
 
@@ -135,11 +130,8 @@ def _number_ends(
 
     if "" in texts:
         raise ValueError(
-            f"Line {line('')} lacks an end of its edge. "
-            + advice(
-                "Remove it if it is a total or a note, or pass {skip_rows=} if it is a title, or "
-                "{separator=} if it is split wrongly."
-            )
+            f"Line {line('')} lacks an end of its edge. Remove it if it is a total or a note, or "
+            "pass skip_rows= if it is a title, or separator= if it is split wrongly."
         )
     labels = typed(texts)
     if isinstance(labels[0], int):
@@ -155,11 +147,8 @@ def _number_ends(
     suspect = _FORMATTED.fullmatch if named else is_number
     if odd and not chosen and all(map(suspect, odd)) and not (named and len(odd) == len(texts)):
         raise ValueError(
-            f"Line {line(odd[0])} has the number {odd[0]!r} as a node. "
-            + advice(
-                "Write it as a plain integer, or pass {source=} and {target=} to take those "
-                "columns as they are spelled."
-            )
+            f"Line {line(odd[0])} has the number {odd[0]!r} as a node. Write it as a plain "
+            "integer, or pass source= and target= to take those columns as they are spelled."
         )
     if odd and len(texts) >= 5 * len(odd):
         note(f"Line {line(odd[0])} has {odd[0]!r} among numbered nodes, so all labels are text.")
@@ -189,12 +178,8 @@ def _check_first_row_is_no_count(table: Table, ends: NDArray[np.integer], nodes:
         return
     if n >= nodes[ends[1:].max()]:
         raise ValueError(
-            f"Line {table.line(0)} could be an edge, or the counts of {n:,} nodes and {m:,} "
-            "edges. "
-            + advice(
-                "Pass {skip_rows=} to skip it, or {header=False} if it is an edge.",
-                skip_rows=table.line(0),
-            )
+            f"Line {table.line(0)} could be an edge, or the counts of {n:,} nodes and {m:,} edges. "
+            f"Pass skip_rows={table.line(0)!r} to skip it, or header=False if it is an edge."
         )
 
 
@@ -208,8 +193,5 @@ def _check_not_times(weights: Floats, column: int | None) -> None:
     if kinds and (whole or least >= 1e8):
         raise ValueError(
             f"Column {column} has no name, and runs from {least:.0f} to {most:.0f} like "
-            f"{kinds[0]}. "
-            + advice(
-                "Pass {weight=False} to ignore it, or {weight=} if it holds weights.", weight=column
-            )
+            f"{kinds[0]}. Pass weight=False to ignore it, or weight={column!r} if it holds weights."
         )

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._errors import advice
 from spectralgcn._extras import needs_extra
 from spectralgcn._threads import for_each
 from spectralgcn.io._text.dialect import Dialect, Row, rows
@@ -110,11 +109,8 @@ def check_widths(table: Iterable[Row], width: int, separator: str) -> None:
         if len(cells) > width:
             raise ValueError(
                 f"Line {line + 1} has {len(cells)} cells where the table has {width}, split at "
-                f"{separator!r}. "
-                + advice(
-                    "Quote a cell that holds the separator, or pass {separator=}, or {skip_rows=} "
-                    "for a title."
-                )
+                f"{separator!r}. Quote a cell that holds the separator, or pass separator=, or "
+                "skip_rows= for a title."
             ) from None
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._errors import advice
 from spectralgcn.io._cells import are_positions, first_repeat, is_value, typed
 from spectralgcn.io._text.dialect import Dialect, TextOptions
 from spectralgcn.io._text.edge_columns import find_column
@@ -43,13 +42,12 @@ def read_point_table(dialect: Dialect, options: TextOptions, node_column: str | 
     others = [c for c in range(table.width) if c not in labelled and not table.is_empty(c)]
     columns = [column for column in others if not table.is_text(column)]
     if not columns:
-        raise ValueError("It has no column of numbers. " + advice("Check {separator=}."))
+        raise ValueError("It has no column of numbers. Check separator=.")
     labels = typed(table.texts(labelled[0])) if labelled else None
     if labels and ("" in labels or first_repeat(labels) is not None):
         raise ValueError(
             f"The labels in {table.title(labelled[0])} are not all given and distinct, as with "
-            f"{first_repeat(labels) or ''!r}. "
-            + advice("Correct them, or name others with {node_column=}.")
+            f"{first_repeat(labels) or ''!r}. Correct them, or name others with node_column=."
         )
     values = np.column_stack([table.numbers(column, "Correct it.") for column in columns])
     return import_pandas().DataFrame(values, labels, [table.names[c] or str(c) for c in columns])

@@ -7,7 +7,6 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from spectralgcn._errors import advice
 from spectralgcn._extras import needs_extra
 from spectralgcn._graph.edges import Edges
 from spectralgcn._graph.foreign import Parts
@@ -61,7 +60,7 @@ def _as_text(data: bytes, options: TextOptions) -> tuple[bytes, TextOptions]:
     if data.startswith(b"PK\x03\x04"):
         return _sheet_as_csv(data, options), replace(options, separator=",")
     if options.sheet is not None:
-        raise ValueError(advice("{sheet=} is for .xlsx files. Leave it out.", sheet=options.sheet))
+        raise ValueError(f"sheet={options.sheet!r} is for .xlsx files. Leave it out.")
     return as_utf8(data, options.encoding), options
 
 
@@ -75,14 +74,9 @@ def _sheet_as_csv(data: bytes, options: TextOptions) -> bytes:
         )
     filled = [name for name, frame in sheets.items() if frame.size]
     if not filled or options.sheet not in (None, *filled):
-        raise ValueError(
-            f"The sheets that are not empty are {filled}. " + advice("Name one with {sheet=}.")
-        )
+        raise ValueError(f"The sheets that are not empty are {filled}. Name one with sheet=.")
     if options.sheet is None and len(filled) > 1:
-        note(
-            f"Of the sheets {filled}, only the first is read. "
-            + advice("Choose one with {sheet=}.")
-        )
+        note(f"Of the sheets {filled}, only the first is read. Choose one with sheet=.")
     frame = sheets[options.sheet or filled[0]]
     frame = frame.loc[:, (frame != "").any().cummax()]  # A table may start right of column A.
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spectralgcn._errors import advice
 from spectralgcn.io._cells import (
     GAPS,
     NodeFinder,
@@ -65,8 +64,7 @@ def orientation(dialect: Dialect, finder: NodeFinder, n: int, request: Request) 
         if first[0] and NODE_NAMES.fullmatch(first[0]):
             return "rows"
         raise ValueError(
-            "Both the rows and the columns are named like nodes. "
-            + advice('Pass {nodes_in="rows"} or "columns".')
+            'Both the rows and the columns are named like nodes. Pass nodes_in="rows" or "columns".'
         )
     if across == n:
         return "columns"
@@ -97,7 +95,7 @@ def has_header(dialect: Dialect, finder: NodeFinder, n: int, nodes_in: str) -> b
             return True
         raise ValueError(
             f"Line {dialect.sample[0].line + 1}, {shorten(first)}, could be a header or values. "
-            + advice("Pass {header=True} or {header=False}.")
+            "Pass header=True or header=False."
         )
     if _has_numbered_header(dialect, n):
         return True
@@ -134,8 +132,8 @@ def find_node_column(
             return [*named, 0][0]
         if leading and request.columns is None:
             note(
-                "Column 0 holds distinct whole numbers, and is read as a signal. "
-                + advice("Pass {node_column=0} if they are labels, or choose with {columns=}.")
+                "Column 0 holds distinct whole numbers, and is read as a signal. Pass "
+                "node_column=0 if they are labels, or choose with columns=."
             )
         return None
     shares = {c: _share(columns[c], finder) for c in [*named, *words, *leading]}
@@ -144,8 +142,8 @@ def find_node_column(
         for column, cells in enumerate(columns):
             if _share(cells, finder) == 1 and len(cells) > 1 and all(map(str.isdigit, cells)):
                 raise ValueError(
-                    f"Column {column} could hold the nodes or a signal. "
-                    + advice('Pass {node_column=}, or {match="position"}.', node_column=column)
+                    f"Column {column} could hold the nodes or a signal. Pass "
+                    f'node_column={column!r}, or match="position".'
                 )
         return 0 if _share(columns[0], finder) > 0.9 else None
     return max(shares, key=shares.__getitem__)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._errors import advice, in_python
 from spectralgcn.io._cells import NodeFinder, shorten, typed
 from spectralgcn.io._text.signal_table import Content
 
@@ -17,16 +16,13 @@ def node_positions(content: Content, nodes: Sequence[Hashable], match: str) -> N
     if content.labels is None or match == "position":
         if len(content.values) != n:
             raise ValueError(
-                f"It has {len(content.values):,} {what}s of values for {n:,} nodes, and is "
-                "matched by position. " + advice("Check {header=}, {nodes_in=} and {node_column=}.")
+                f"It has {len(content.values):,} {what}s of values for {n:,} nodes, and is matched "
+                "by position. Check header=, nodes_in= and node_column=."
             )
         if match != "position" and not _count_up(nodes):
             raise ValueError(
-                f"It has no labels to match with the nodes {list(nodes[:3])}, …. "
-                + advice(
-                    'Name their column with {node_column=}, or pass {match="position"} if it '
-                    "follows the graph's order."
-                )
+                f"It has no labels to match with the nodes {list(nodes[:3])}, …. Name their column "
+                'with node_column=, or pass match="position" if it follows the graph\'s order.'
             )
         return np.arange(n)
     finder = NodeFinder(nodes)
@@ -43,25 +39,21 @@ def node_positions(content: Content, nodes: Sequence[Hashable], match: str) -> N
     if not shifted and not counts.all() and _count_up(nodes):
         _check_counted_alike(typed(content.labels), nodes)
     if shifted or not counts.any():
-        elsewhere = advice(", or pass {node_column=}") if content.nodes_in == "rows" else ""
+        elsewhere = ", or pass node_column=" if content.nodes_in == "rows" else ""
         raise ValueError(
             f"Its {what}s are labelled {shorten(content.labels[:3])[:-1]}, …] but the nodes are "
-            f"{str(list(nodes[:3]))[:-1]}, …]. "
-            + advice('Pass {match="position"} if they are in the order of the graph')
-            + in_python(", or give the graph these labels with nodes=")
-            + elsewhere
-            + "."
+            f'{str(list(nodes[:3]))[:-1]}, …]. Pass match="position" if they are in the order of '
+            f"the graph, or give the graph these labels with nodes={elsewhere}."
         )
     if match == "label" and positions.min() < 0:
         raise ValueError(
             f"The {what} {content.labels[int(positions.argmin())]!r} is no node of the graph. "
-            + advice('Correct or remove it, or pass {match="partial"} to leave such ')
-            + f"{what}s out."
+            f'Correct or remove it, or pass match="partial" to leave such {what}s out.'
         )
     if match == "label" and not counts.all():
         raise ValueError(
-            f"It has no {what} for the node {nodes[int(counts.argmin())]!r}. "
-            + advice('Add one, or pass {match="partial"} to read missing nodes as NaN.')
+            f"It has no {what} for the node {nodes[int(counts.argmin())]!r}. Add one, or pass "
+            'match="partial" to read missing nodes as NaN.'
         )
     return positions
 
@@ -73,9 +65,8 @@ def _check_counted_alike(labels: list[Any], nodes: Sequence[Any]) -> None:
     if fits and (stranger := n * start) in labels:
         raise ValueError(
             f"It has the label {stranger}, so it seems to be counting from {start}, but the "
-            f"graph's nodes are {nodes[0]} to {nodes[-1]}. Number both alike"
-            + in_python(f", as by giving the graph nodes=range({start}, {start + n})")
-            + "."
+            f"graph's nodes are {nodes[0]} to {nodes[-1]}. Number both alike, as by giving the "
+            f"graph nodes=range({start}, {start + n})."
         )
 
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spectralgcn._arrays import Floats
-from spectralgcn._errors import advice
 from spectralgcn.io._cells import SUMMARY, NodeFinder, is_number, is_value, is_word, shorten
 from spectralgcn.io._files import note
 from spectralgcn.io._text.dialect import Dialect, TextOptions, rows
@@ -24,7 +23,7 @@ from spectralgcn.io._text.signal_layout import (
 )
 from spectralgcn.io._text.table import Table
 
-_FIX_CELL = advice("Correct it, remove a row of units, or name it in {gaps=} if it marks a gap.")
+_FIX_CELL = "Correct it, remove a row of units, or name it in gaps= if it marks a gap."
 _UNITS = re.compile(r"|-|units?:?|[(\[].*", re.IGNORECASE)
 _MAY_BE_SUM = re.compile(r"total|sum|gesamt|^$", re.IGNORECASE)
 
@@ -92,11 +91,8 @@ def _check_no_name_is_spare(dialect: Dialect) -> None:
     (line, names), *below = dialect.sample
     if dialect.separator == WHITESPACE and below and all(len(c) < len(names) for _, c in below):
         raise ValueError(
-            f"Line {line + 1}, {shorten(names)}, has more words than the rows have cells. "
-            + advice(
-                "Quote a name that holds a space, or pass {skip_rows=} if it is a title.",
-                skip_rows=line + 1,
-            )
+            f"Line {line + 1}, {shorten(names)}, has more words than the rows have cells. Quote a "
+            f"name that holds a space, or pass skip_rows={line + 1!r} if it is a title."
         )
 
 
@@ -107,7 +103,7 @@ def _check_decimal_commas(dialect: Dialect, options: TextOptions) -> None:
     if all(len(c) <= 2 and is_number(c[0]) and c[-1].isdigit() for _, c in dialect.sample):
         raise ValueError(
             f"Line {dialect.sample[0].line + 1}, {','.join(dialect.sample[0].cells)!r}, could be "
-            "one number or two. " + advice('Pass {decimal=","} or {separator=","}.')
+            'one number or two. Pass decimal="," or separator=",".'
         )
 
 
@@ -133,15 +129,10 @@ def _read_long(table: Table, node_column: int | None, header: bool, request: Req
         names_or_ids = [c for c in others if table.is_text(c, request.gaps) or _holds_ids(table, c)]
         columns = [column for column in others if column not in names_or_ids]
         if not columns:
-            raise ValueError(
-                "It has no column of numbers beside the nodes. " + advice("Check {separator=}.")
-            )
+            raise ValueError("It has no column of numbers beside the nodes. Check separator=.")
         if names_or_ids:
             skipped = shorten([table.names[column] or str(column) for column in names_or_ids])
-            note(
-                f"The columns {skipped} hold text or ids, and are left out. "
-                + advice("Choose with {columns=}.")
-            )
+            note(f"The columns {skipped} hold text or ids, and are left out. Choose with columns=.")
     else:
         names = table.names[: table.width]
         columns = [find_column("columns", name, names, table.width) for name in request.columns]
@@ -160,9 +151,7 @@ def _holds_ids(table: Table, column: int) -> bool:
 def _read_wide(table: Table, beside: list[int], header: bool, request: Request) -> Content:
     columns = [c for c in range(table.width) if c not in beside and not table.is_empty(c)]
     if not columns:
-        raise ValueError(
-            "It has no column of numbers. " + advice("Check {separator=} and {nodes_in=}.")
-        )
+        raise ValueError("It has no column of numbers. Check separator= and nodes_in=.")
     values = np.stack([table.numbers(column, _FIX_CELL, request.gaps) for column in columns])
     parts = [table.texts(column) for column in beside]
     names: list[Any] = parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
@@ -189,5 +178,5 @@ def note_totals(content: Content) -> None:
     if totals and set(totals) != set(names):
         note(
             f"The {'row' if is_wide else 'column'} {totals[0]!r} is read as a signal, but seems to "
-            + advice("sum up the others. Remove it, or choose the signals with {columns=}.")
+            "sum up the others. Remove it, or choose the signals with columns=."
         )

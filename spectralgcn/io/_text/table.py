@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spectralgcn._arrays import Floats
-from spectralgcn._errors import advice
 from spectralgcn.io._cells import GAPS, as_integer, clean, is_number, is_value, is_word
 from spectralgcn.io._text.dialect import Dialect, rows
 from spectralgcn.io._text.parse import factorize, filled_rows, is_blank, parse_columns
@@ -31,9 +30,7 @@ class Table:
         self._dialect = dialect
         self.sample = [row.cells for row in dialect.sample[header:]]
         if not self.sample:
-            raise ValueError(
-                "There is a header but no data. " + advice("If it is data, pass {header=False}.")
-            )
+            raise ValueError("There is a header but no data. If it is data, pass header=False.")
         self._start = dialect.sample[header].line
         self.width = max(len(row.cells) for row in dialect.sample)
         self.names = (dialect.sample[0].cells if header else []) + [""] * self.width
@@ -111,9 +108,7 @@ class Table:
         if None in values:
             code = values.index(None)
             if is_number(distinct[code]):
-                remedy = advice(
-                    'If it is, name the decimal mark with {decimal="."} or {decimal=","}.'
-                )
+                remedy = 'If it is, name the decimal mark with decimal="." or decimal=",".'
             raise ValueError(
                 f"Line {self.line(int((codes == code).argmax()))} has {distinct[code]!r} in "
                 f"{self.title(column)}, which is not a plain number. " + remedy
