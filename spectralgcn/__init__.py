@@ -1,37 +1,36 @@
 """Spectral graph signal processing: graph → Laplacian → (basis) → filter → signal."""
 
 from spectralgcn import banks, datasets, graphs, kernels, reduction, spatial
-from spectralgcn._calculus import dirichlet_energy, divergence, gradient
-from spectralgcn._compare.compare import compare
-from spectralgcn._compare.comparison import Comparison, ComparisonRow
-from spectralgcn._config import show_config
-from spectralgcn._density.density import spectral_density, spectral_energy
-from spectralgcn._density.estimate import SpectralDensity
-from spectralgcn._errors import ConvergenceError
-from spectralgcn._filters.base import Filter
-from spectralgcn._filters.chebyshev import chebyshev_basis, chebyshev_filter
-from spectralgcn._filters.exact import ExactFilter, exact_filter
-from spectralgcn._filters.gcn import first_order_filter, gcn_filter
-from spectralgcn._filters.joint import joint_filter
-from spectralgcn._filters.layer import gcn_layer
-from spectralgcn._filters.polynomial import PolynomialFilter
-from spectralgcn._filters.rational import rational_filter
-from spectralgcn._filters.spectral import spectral_filter
-from spectralgcn._fourier import FourierBasis, fourier_basis
-from spectralgcn._graph import DiGraph, Graph
-from spectralgcn._laplacian import Laplacian, laplacian
-from spectralgcn._laplacian.mesh import mesh_laplacian
-from spectralgcn._laplacian.phased import magnetic_laplacian, signed_laplacian
-from spectralgcn._legacy import keep_old_paths as _keep_old_paths
-from spectralgcn._propagation import propagate_labels
-from spectralgcn._recovery.automatic.recover import recover
-from spectralgcn._recovery.automatic.result import Recovery
+from spectralgcn._analysis.calculus import dirichlet_energy, divergence, gradient
+from spectralgcn._analysis.compare.compare import compare
+from spectralgcn._analysis.compare.comparison import Comparison, ComparisonRow
+from spectralgcn._analysis.density.density import spectral_density, spectral_energy
+from spectralgcn._analysis.density.estimate import SpectralDensity
+from spectralgcn._analysis.windowed import spectrogram, windowed_transform
+from spectralgcn._backends.report import show_config
+from spectralgcn._base.errors import ConvergenceError
+from spectralgcn._base.threads import limit_threads
+from spectralgcn._core.filters.base import Filter
+from spectralgcn._core.filters.chebyshev import chebyshev_basis, chebyshev_filter
+from spectralgcn._core.filters.exact import ExactFilter, exact_filter
+from spectralgcn._core.filters.gcn import first_order_filter, gcn_filter
+from spectralgcn._core.filters.joint import joint_filter
+from spectralgcn._core.filters.layer import gcn_layer
+from spectralgcn._core.filters.polynomial import PolynomialFilter
+from spectralgcn._core.filters.rational import rational_filter
+from spectralgcn._core.filters.spectral import spectral_filter
+from spectralgcn._core.fourier import FourierBasis, fourier_basis
+from spectralgcn._core.graph import DiGraph, Graph
+from spectralgcn._core.laplacian import Laplacian, laplacian
+from spectralgcn._core.laplacian.mesh import mesh_laplacian
+from spectralgcn._core.laplacian.phased import magnetic_laplacian, signed_laplacian
 from spectralgcn._recovery.denoise import choose_tau, denoise
 from spectralgcn._recovery.interpolate import interpolate
 from spectralgcn._recovery.power import power_spectrum
+from spectralgcn._recovery.propagation import propagate_labels
+from spectralgcn._recovery.recover.recover import recover
+from spectralgcn._recovery.recover.result import Recovery
 from spectralgcn._recovery.sampling import choose_nodes
-from spectralgcn._threads import limit_threads
-from spectralgcn._windowed import spectrogram, windowed_transform
 from spectralgcn.io import (
     read_basis,
     read_graph,
@@ -43,7 +42,6 @@ from spectralgcn.io import (
 
 __version__ = "0.2.0"
 
-_keep_old_paths()
 
 __all__ = [
     "Comparison",

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from spectralgcn._arrays import Array
 from spectralgcn._backends.cpu import NumpyBackend
 from spectralgcn._backends.cuda import (
     CupyBackend,
@@ -12,7 +11,8 @@ from spectralgcn._backends.cuda import (
     why_unusable,
 )
 from spectralgcn._backends.protocol import Backend
-from spectralgcn._checks import check_choice
+from spectralgcn._base.arrays import Array
+from spectralgcn._base.checks import check_choice
 
 __all__ = ["describe_device", "get_backend", "keep_on", "load_cupy", "why_unusable"]
 

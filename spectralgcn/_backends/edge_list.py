@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
-from spectralgcn._threads import for_each, thread_count
+from spectralgcn._base.threads import for_each, thread_count
 
 COMPILED_FROM = 100_000
 """Far lower than for a filter, since a layer in training runs often enough to repay Numba."""

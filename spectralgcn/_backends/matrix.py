@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array, safely_cast_index_arrays
 
-from spectralgcn._arrays import Floats, row_of_each_entry
+from spectralgcn._base.arrays import Floats, row_of_each_entry
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Array, Floats
 from spectralgcn._backends.matrix import ScaledAdjacency
+from spectralgcn._base.arrays import Array, Floats
 
 CURRENT = -1
 """The slot of a panel that holds the newest iterate. Slots 0, 1, … hold its terms."""
@@ -74,6 +74,10 @@ class Backend(Protocol):
     def xp(self) -> Any:
         """The array module: NumPy or CuPy."""
 
+    @property
+    def fft(self) -> Any:
+        """The module `scipy.fft`, or CuPy's twin of it."""
+
     def accept(self, signal: Any) -> Array:
         """A caller's array as a host array or one of this backend's, neither moved nor copied."""
 
@@ -115,3 +119,55 @@ class Backend(Protocol):
         """Wait for the work under way, before a clock is read."""
 
     def prepare(self, matrix: ScaledAdjacency, dtype: np.dtype) -> PreparedMatrix: ...
+
+
+class PlainPanel:
+    """`product(x, scale, shift)` is (scale·M + shift·I)·x. `blocks` has two more than the terms."""
+
+    def __init__(
+        self,
+        product: Callable[[Array, float, float], Array],
+        blocks: list[Array],
+        columns: slice = slice(None),
+    ) -> None:
+        self.columns = columns
+        self._product = product
+        self._previous, *self._slots = blocks
+
+    def load(self, slot: int, signal: Array) -> None:
+        part = signal[:, self.columns]
+        self._slots[slot].reshape(part.shape)[...] = part
+
+    def store(self, slot: int, result: Array) -> None:
+        part = result[:, self.columns]
+        part[...] = self._slots[slot].reshape(part.shape)
+
+    def clear(self, slot: int) -> None:
+        self._slots[slot][...] = 0
+
+    def run(self, steps: Steps) -> None:
+        *terms, current = self._slots
+        previous = self._previous
+        absent = np.empty((len(steps.scale), 0))
+        arrays = steps.scale, steps.shift, steps.carry, steps.gather, steps.scatter
+        factors = [(absent if array is None else array).tolist() for array in arrays]
+        for scale, shift, carry, gather, scatter in zip(*factors, strict=True):
+            if scale:
+                new = self._product(current, scale, shift)
+            elif shift:
+                new = shift * current
+            else:
+                new = current.copy()
+                new[...] = 0
+            if carry == -1:
+                new -= previous
+            elif carry:
+                new += carry * previous
+            for j, weight in enumerate(gather):
+                if weight:
+                    new += weight * terms[j]
+            for j, weight in enumerate(scatter):
+                if weight:
+                    terms[j] += weight * new
+            previous, current = current, new
+        self._previous, self._slots[CURRENT] = previous, current

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import Floats, row_of_each_entry
+from spectralgcn._base.arrays import Floats, row_of_each_entry
 
 _CHUNK_ENTRIES = 2**20
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
-from spectralgcn._arrays import Array, Floats
+from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._numerics.operator import Operator
 
 Product = Callable[[Array], Array]

@@ -6,7 +6,7 @@ Moments are on the host, a row a degree and a column a signal.
 
 import numpy as np
 
-from spectralgcn._arrays import Array, Floats
+from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.operator import Operator, real_columns
 from spectralgcn._numerics.recurrences import walk_terms

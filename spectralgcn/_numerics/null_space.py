@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
-from spectralgcn._arrays import Array, Floats
 from spectralgcn._backends import keep_on
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import Backend
+from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._numerics.operator import SparseOperator
 from spectralgcn._numerics.tall import inner, subtract_product
 

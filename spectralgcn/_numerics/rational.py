@@ -8,9 +8,8 @@ import math
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
-from spectralgcn._numerics.members import batches
-from spectralgcn._numerics.series_error import Target
+from spectralgcn._base.arrays import Floats, batches
+from spectralgcn._numerics.target import Target
 
 MAX_SOLVES = 500
 

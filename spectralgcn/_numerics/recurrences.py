@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Array, Floats
 from spectralgcn._backends.protocol import CURRENT, Steps
+from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.operator import Operator, real_columns
 

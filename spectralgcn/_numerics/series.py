@@ -11,10 +11,9 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebval, chebvander
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._errors import ConvergenceError
-from spectralgcn._numerics.members import Sampler, batches, with_columns
-from spectralgcn._numerics.series_error import (
+from spectralgcn._base.arrays import Floats, Mask, Sampler, batches, with_columns
+from spectralgcn._base.errors import ConvergenceError
+from spectralgcn._numerics.target import (
     CHECKS_PER_DEGREE,
     CheckGrid,
     Miss,
@@ -97,7 +96,7 @@ def _least_cut(target: Target, n_samples: int, highest: int, tol: float) -> Seri
 
 def _screen(
     interpolant: Sampler, queue: list[slice], peak: float, highest: int, tol: float
-) -> tuple[NDArray[np.bool_], list[slice]]:
+) -> tuple[Mask, list[slice]]:
     """The degrees that may meet `tol`, and the batches with the hardest first.
 
     The dropped coefficients give the error's root mean square, which its maximum exceeds.
@@ -187,3 +186,23 @@ def _derivative(coefficients: NDArray[Any]) -> NDArray[Any]:
         weighted[parity::2] = weighted[parity::2][::-1].cumsum(axis=0)[::-1]
     weighted[:1] /= 2
     return weighted
+
+
+_POINTS_PER_DEGREE = 32
+_LEAST_POINTS = 2**14
+
+
+def series_frame_bounds(coefficients: NDArray[Any]) -> tuple[float, float]:
+    """Bounds on Σ_j |p_j|² over the interval, which allow for what lies between the samples."""
+    from scipy.fft import dct  # Slow to import.
+
+    cells = max(_LEAST_POINTS, 1 << (_POINTS_PER_DEGREE * len(coefficients)).bit_length())
+    power = np.zeros(cells + 1)
+    for member in coefficients.T:
+        power += abs(dct(np.r_[member[0], member[1:] / 2], type=1, n=cells + 1)) ** 2
+    # An extremum is at most half a cell from a sample, so an eighth of the second difference from
+    # its value. Twice that covers the change of curvature, and never lets a zero pass as positive.
+    slack = np.diff(np.pad(power, 1, mode="reflect"), 2) / 4
+    least = (power - slack.clip(0, None)).min()
+    greatest = (power - slack.clip(None, 0)).max()
+    return max(float(least), 0.0), float(greatest)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spectralgcn._arrays import Array
-from spectralgcn._threads import for_each
+from spectralgcn._base.arrays import Array
+from spectralgcn._base.threads import for_each
 
 _UNTHREADED_WORK = 2**18
 _SLAB_ROWS = 16, 128

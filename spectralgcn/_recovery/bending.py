@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from spectralgcn._arrays import Array, Floats
-from spectralgcn._errors import ConvergenceError, warn
-from spectralgcn._laplacian import Laplacian, spectrum_of
-from spectralgcn._numerics.conjugate_gradients import ConjugateGradients
-from spectralgcn._numerics.solver import EXACT
-from spectralgcn._recovery.smoothing import Mask, Smoother
+from spectralgcn._base.arrays import Array, Floats, Mask
+from spectralgcn._base.errors import ConvergenceError, warn
+from spectralgcn._core.laplacian import Laplacian, spectrum_of
+from spectralgcn._numerics.solve import EXACT
+from spectralgcn._numerics.solve.conjugate_gradients import ConjugateGradients
+from spectralgcn._recovery.smoothing import Smoother
 
 _FEW_STEPS, _MANY_STEPS = 400, 50_000
 _ROUNDS = 8

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._arrays import Array, Floats
-from spectralgcn._density.probes import SpectrumSampler, spectral_range, squeezing_gamma
-from spectralgcn._errors import warn
-from spectralgcn._laplacian import Laplacian, spectrum_of
+from spectralgcn._analysis.density.probes import SpectrumSampler, spectral_range, squeezing_gamma
+from spectralgcn._base.arrays import Array, Floats
+from spectralgcn._base.errors import warn
+from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.moments import quadrature
 from spectralgcn._recovery.smoothing import check_semidefinite

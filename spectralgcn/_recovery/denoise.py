@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._arrays import Array, Floats
 from spectralgcn._backends.protocol import Backend
-from spectralgcn._checks import check_choice, check_integer, check_real
-from spectralgcn._errors import warn
-from spectralgcn._laplacian import Laplacian, spectrum_of
+from spectralgcn._base.arrays import Array, Floats
+from spectralgcn._base.checks import check_choice, check_integer, check_real
+from spectralgcn._base.errors import warn
+from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._recovery.cross_validation import CrossValidation
 from spectralgcn._recovery.power import PowerEstimator, columns_of
 from spectralgcn._recovery.smoothing import Smoother, check_semidefinite

@@ -4,11 +4,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spectralgcn._arrays import Array
-from spectralgcn._checks import check_integer, check_real
-from spectralgcn._laplacian import Laplacian, spectrum_of
+from spectralgcn._base.arrays import Array, Mask
+from spectralgcn._base.checks import check_integer, check_real
+from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._recovery.bending import Unbender
 from spectralgcn._recovery.smoothing import Smoother
 from spectralgcn._signals import map_signal
@@ -88,9 +87,7 @@ def _nan_outside(xp: Any, values: Array, mask: Array) -> Array:
     return xp.where(mask, values, np.nan)
 
 
-def _fill(
-    smoother: Smoother | Unbender, tau: float, rows: NDArray[np.bool_], block: Array
-) -> Array:
+def _fill(smoother: Smoother | Unbender, tau: float, rows: Mask, block: Array) -> Array:
     """NaN is unknown, and so is every row outside `rows`."""
     backend = smoother.backend
     known = backend.to_host(~backend.xp.isnan(block)) & rows[:, None]

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.polynomial.chebyshev import chebinterpolate
 
-from spectralgcn._arrays import Array, Floats
-from spectralgcn._checks import check_integer
-from spectralgcn._density.probes import SpectrumSampler, spectral_range, squeezing_gamma
-from spectralgcn._filters.resolvent import in_double
-from spectralgcn._laplacian import Laplacian, Spectrum, spectrum_of
+from spectralgcn._analysis.density.probes import SpectrumSampler, spectral_range, squeezing_gamma
+from spectralgcn._base.arrays import Array, Floats
+from spectralgcn._base.checks import check_integer
+from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.moments import angle_at, cumulative_table
 from spectralgcn._numerics.operator import promoted
 from spectralgcn._numerics.recurrences import clenshaw
+from spectralgcn._numerics.solve.resolvent import in_double
 from spectralgcn._signals import as_signal
 from spectralgcn.kernels._kernel import Kernel
 

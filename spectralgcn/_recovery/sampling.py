@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_integer
-from spectralgcn._laplacian import Laplacian, spectrum_of
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.checks import check_integer
+from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._recovery.smoothing import Smoother
 
 _EXACT_UP_TO = 512

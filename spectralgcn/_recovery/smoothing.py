@@ -14,18 +14,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Array, Floats
-from spectralgcn._errors import ConvergenceError, warn
-from spectralgcn._laplacian import Laplacian, Spectrum, spectrum_of
-from spectralgcn._numerics.elimination import factorize_accurately
+from spectralgcn._base.arrays import EPS, Array, Floats, Mask, Rows
+from spectralgcn._base.errors import ConvergenceError, warn
+from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
 from spectralgcn._numerics.lanczos import Product
 from spectralgcn._numerics.operator import promoted
-from spectralgcn._numerics.smoothing import SmoothingSystem, Solution
+from spectralgcn._numerics.solve.elimination import factorize_accurately
+from spectralgcn._numerics.solve.smoothing import SmoothingSystem, Solution
 
-_EPS = float(np.finfo(np.float64).eps)
 _JOINT_STEPS = 160
-
-Mask = NDArray[np.bool_]
 
 
 class Smoother:
@@ -129,7 +126,7 @@ class Smoother:
             if not no_gaps:
                 y *= known
         spread = xp.minimum(backend.column_maxima(abs(y)), largest)
-        spread = xp.maximum(spread, _EPS * largest / self._tol)
+        spread = xp.maximum(spread, EPS * largest / self._tol)
         spread = xp.where(spread > 0, spread, 1.0)
 
         taus = backend.to_device(np.where(tau > 0, tau, 1 / spectrum.operator.unit))
@@ -164,7 +161,7 @@ class Smoother:
         self,
         x: NDArray[Any],
         errors: Floats,
-        columns: NDArray[np.intp],
+        columns: Rows,
         y: NDArray[Any],
         free: Mask,
         known: Mask,

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import Array, Floats
-from spectralgcn._errors import warn
-from spectralgcn._laplacian import Laplacian, spectrum_of
+from spectralgcn._base.arrays import Array, Floats, Mask
+from spectralgcn._base.errors import warn
+from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._recovery.wavelets import MEDIAN_MAGNITUDE
 
 MAX_STEPS = 100_000
@@ -151,7 +151,7 @@ class TotalVariation:
         gaps = np.array([gap(flat), gap(plain)])
         return _Solved(np.where(gaps[0] <= gaps[1], flat, plain), flows, n_pieces, gaps.min(axis=0))
 
-    def _averaged(self, x: NDArray[Any], joins: NDArray[np.bool_]) -> tuple[NDArray[Any], Floats]:
+    def _averaged(self, x: NDArray[Any], joins: Mask) -> tuple[NDArray[Any], Floats]:
         """The mean on each piece that the marked edges join, and each column's count of pieces."""
         from scipy.sparse.csgraph import connected_components  # Slow to import.
 

@@ -4,19 +4,19 @@ import math
 
 import numpy as np
 
-from spectralgcn._arrays import Array
-from spectralgcn._density.probes import (
+from spectralgcn._analysis.density.probes import (
     SpectrumSampler,
     probe_batches,
     spectral_range,
     squeezing_gamma,
 )
-from spectralgcn._filters.chebyshev import chebyshev_filter
-from spectralgcn._filters.polynomial import PolynomialFilter
-from spectralgcn._filters.resolvent import in_double
-from spectralgcn._laplacian import Laplacian, spectrum_of
+from spectralgcn._base.arrays import Array
+from spectralgcn._core.filters.chebyshev import chebyshev_filter
+from spectralgcn._core.filters.polynomial import PolynomialFilter
+from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.operator import promoted
 from spectralgcn._numerics.series import fit_to_tolerance
+from spectralgcn._numerics.solve.resolvent import in_double
 from spectralgcn._recovery.smoothing import check_semidefinite
 from spectralgcn.banks import meyer
 from spectralgcn.kernels._kernel import KernelLike, as_kernel

@@ -5,7 +5,7 @@
 labels back.
 """
 
-from spectralgcn._signals.blocks import as_signal, map_signal
-from spectralgcn._signals.door import host_values
+from spectralgcn._signals.door import as_signal, map_signal
+from spectralgcn._signals.matching import host_values
 
 __all__ = ["as_signal", "host_values", "map_signal"]

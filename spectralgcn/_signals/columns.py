@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Array
 from spectralgcn._backends.protocol import Backend
-from spectralgcn._signals.blocks import checked_signal, map_signal, working_dtype
+from spectralgcn._base.arrays import Array
 from spectralgcn._signals.containers import (
     Contents,
     axes_of,
@@ -19,8 +18,9 @@ from spectralgcn._signals.containers import (
     masked_as_nan,
     unpack,
 )
-from spectralgcn._signals.door import Matched, match_axes, match_nodes
+from spectralgcn._signals.door import checked_signal, map_signal, working_dtype
 from spectralgcn._signals.lazy import check_known_shape, is_lazy
+from spectralgcn._signals.matching import Matched, match_axes, match_nodes
 from spectralgcn._signals.results import only_row
 
 

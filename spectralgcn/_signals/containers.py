@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from spectralgcn._arrays import Array
 from spectralgcn._backends import get_backend
 from spectralgcn._backends.protocol import Backend
+from spectralgcn._base.arrays import Array
 from spectralgcn._signals.lazy import is_lazy
 
 _DLPACK_CUDA = (2, 13)  # Device memory and managed memory.

@@ -1,150 +1,187 @@
-"""Any container's values in the order of the nodes, or of whatever else they belong to."""
+"""The contracts on a signal's shape, dtype, values and device, in one place."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy import sparse
 
-from spectralgcn._signals import containers
-from spectralgcn._signals.containers import Contents, is_data_array, is_mapping, is_table, unpack
-from spectralgcn._signals.matching import Rows, count_found, rows_of, shares_labels
-
-
-class Matched(NamedTuple):
-    values: Any
-    """In the order of the nodes, and otherwise as `Contents.values`."""
-    source: Any = None
-    """The container, if it was matched by label. A result goes back into one like it."""
-    rows: Rows | None = None
-    """The row that each node has in `source`."""
+from spectralgcn._backends.protocol import Backend
+from spectralgcn._base.arrays import Array
+from spectralgcn._signals.containers import backend_of, computed, masked_as_nan
+from spectralgcn._signals.lazy import check_known_shape, is_lazy, map_chunks
+from spectralgcn._signals.matching import match_nodes
+from spectralgcn._signals.results import relabel, split_members
 
 
-def match_nodes(
-    container: Any, nodes: Sequence[Hashable], name: str, *, extra: bool = False, entry: str = "row"
-) -> Matched:
-    """Match by label whatever has labels. `extra` allows labels that are no nodes.
-
-    A pandas table or a dict must have every node. Another container is taken by position if none
-    of its labels is a node. `entry` is an error's word for what a node lacks.
-    """
-    if type(container) is np.ndarray:
-        return Matched(container)
-    needs_labels = is_table(container) or is_mapping(container)
-    if containers.is_lazy_table(container):
-        container = container.compute()
-    contents = unpack(container, name)
-    if not contents.axes:
-        return Matched(contents.values)
-    labels = contents.axes[0] if needs_labels else _node_labels(container, contents, nodes)
-    if labels is None:
-        _refuse_transposed(container, contents, nodes, name, may_be_chance=True)
-        return Matched(containers.computed(contents.values))
-    try:
-        rows = rows_of(labels, nodes, name, extra=extra, entry=entry)
-    except ValueError:
-        _refuse_transposed(container, contents, nodes, name, may_be_chance=False)
-        raise
-    return Matched(take_rows(contents.values, rows), container, rows)
-
-
-def host_values(
-    container: Any, nodes: Sequence[Hashable], name: str, *, extra: bool = False
-) -> NDArray[Any]:
-    """A NumPy array in the order of the nodes, with NaN where it was masked. It is not checked."""
-    values = containers.on_host(match_nodes(container, nodes, name, extra=extra).values)
-    return np.asarray(containers.masked_as_nan(values))
-
-
-def own_labels(container: Any, name: str) -> tuple[Any, Sequence[Hashable] | None]:
-    """The host values of an argument whose rows become the nodes, and the labels that it has."""
-    contents = unpack(container, name)
-    values, labels = containers.on_host(contents.values), contents.labels(0)
-    listed = [] if labels is None else list(labels)
-    if len(set(listed)) == len(listed):
-        return values, None if _is_default_index(listed) else tuple(listed)
-    if is_table(container):
-        raise ValueError(
-            f"{name} has several rows labelled {labels[labels.duplicated()].tolist()[0]!r}. "
-            "Give each its own label, or pass .to_numpy() to number them."
-        )
-    return values, None
-
-
-def match_axes(
-    contents: Contents,
-    wanted: Sequence[Sequence[Hashable] | None],
-    name: str,
-    what: str,
+def map_signal(
+    function: Callable[[Array], Array],
+    signal: Any,
+    backend: Backend,
+    nodes: Sequence[Hashable],
     *,
-    extra: bool = False,
-    strict: bool = False,
+    name: str = "x",
+    members_in: int | None = None,
+    members_out: int | None = None,
+    rows_out: Sequence[Hashable] | None = None,
+    allow_nan: bool = False,
+    makes_complex: bool = False,
+    overflow_hint: str = "",
 ) -> Any:
-    """The values with each axis in the order of its wanted labels.
+    """Apply a function of blocks with independent columns to a caller's signal.
 
-    This is for what belongs to edges, eigenvalues or a signal's columns, and not to nodes. Unless
-    `strict`, an axis that has none of these labels is taken by position. A dict never is: its keys
-    are numbers where no labels are wanted.
+    `function` gets a floating (n, width) block on the backend, which it must not change, and
+    returns a new one. `members_in` and `members_out` are the lengths of a bank's last axis on
+    either, and `rows_out` labels the result's rows where they are not the nodes.
+    `makes_complex` says that the result of a real block is complex. A result that is not finite
+    is an error, which `overflow_hint` explains; `allow_nan` lets NaN through, in and out.
+    For a Dask signal the result is lazy, and `function` may be pickled.
     """
-    values = contents.values
-    for axis, (labels, order) in enumerate(zip(contents.axes, [*wanted, None], strict=False)):
-        is_dict = isinstance(labels, list)
-        order = range(len(labels)) if is_dict and order is None else order
-        if order is not None and (strict or is_dict or _is_labelled_by(labels, order)):
-            values = take_rows(values, rows_of(labels, order, name, what, extra=extra), axis)
-    return values
+    n_rows = len(nodes if rows_out is None else rows_out)
+    least = np.complex64 if makes_complex else np.float32
+    given = match_nodes(signal, nodes, name)
+    values = masked_as_nan(given.values if members_in is None else split_members(given))
+
+    if is_lazy(values):
+        check_known_shape(values, name)
+        check_rows(values.shape, len(nodes), name)
+        column_shape(values.shape, members_in, name)
+        dtype = np.promote_types(working_dtype(values.dtype, name), least)
+        eager = partial(
+            map_signal,
+            function,
+            backend=backend,
+            nodes=nodes,
+            name=f"a chunk of {name}",
+            members_in=members_in,
+            members_out=members_out,
+            rows_out=range(n_rows),
+            allow_nan=allow_nan,
+            makes_complex=makes_complex,
+            overflow_hint=overflow_hint,
+        )
+        result = map_chunks(eager, values, n_rows, dtype, members_in, members_out)
+        return relabel(result, given, rows_out, members_in, members_out)
+
+    array = checked_signal(values, backend, nodes, name, allow_nan)
+    inner = column_shape(array.shape, members_in, name)
+    last_in = () if members_in is None else (members_in,)
+    last_out = () if members_out is None else (members_out,)
+    width = math.prod(inner)
+    if width:
+        copies = 4 + 2 * (members_out or 0) + n_rows // max(len(nodes), 1)
+        block = array.reshape(len(nodes), width, *last_in)
+        with np.errstate(over="ignore", invalid="ignore"):
+            result = backend.map_columns(function, block, copies)
+        check_fits(result, backend, name, overflow_hint, allow_nan)
+    else:
+        result = array.astype(np.promote_types(array.dtype, least))
+    result = result.reshape(n_rows, *inner, *last_out)
+    return relabel(result, given, rows_out, members_in, members_out)
 
 
-def _is_labelled_by(labels: Any, wanted: Sequence[Hashable]) -> bool:
-    """Whether it has some wanted labels. pandas' default 0, 1, … count only as a whole."""
-    return shares_labels(labels, wanted) and (
-        not _is_default_index(labels) or set(labels) == set(wanted)
+def column_shape(shape: tuple[int, ...], members: int | None, name: str) -> tuple[int, ...]:
+    """The axes between the nodes and a bank's members."""
+    if members is None:
+        return shape[1:]
+    if shape[1:][-1:] != (members,):
+        raise ValueError(
+            f"{name} must have a last axis of {members}, one entry for each member of the "
+            f"bank, got shape {shape}. Pass what the bank's filter returned."
+        )
+    return shape[1:-1]
+
+
+def as_signal(
+    signal: Any,
+    backend: Backend | None,
+    nodes: Sequence[Hashable],
+    *,
+    name: str,
+    allow_nan: bool = False,
+) -> Array:
+    """A checked floating array, nodes first, still where it lives. It may be the caller's own.
+
+    A Dask array is computed. With no backend it may live anywhere.
+    """
+    values = computed(match_nodes(signal, nodes, name).values)
+    return checked_signal(values, backend or backend_of(values), nodes, name, allow_nan)
+
+
+def checked_signal(
+    values: Any, backend: Backend, nodes: Sequence[Hashable], name: str, allow_nan: bool = False
+) -> Array:
+    """As `as_signal`, for values that are in the order of the nodes already."""
+    values = masked_as_nan(computed(values))
+    if sparse.issparse(values):
+        values = values.toarray()
+    elif getattr(values, "requires_grad", False):
+        raise TypeError(
+            f"{name} is a tensor that requires a gradient, which would be lost here. Use "
+            f"spectralgcn.torch.apply_filter, or pass {name}.detach()."
+        )
+    array = backend.accept(values)
+    dtype = working_dtype(array.dtype, name)
+    check_rows(array.shape, len(nodes), name)
+    array = array.astype(dtype, copy=False)
+    if not _has_valid_values(array, backend, allow_nan):
+        raise _bad_value(backend.to_host(array), nodes, name, allow_nan)
+    return array
+
+
+def check_fits(
+    result: Array, backend: Backend, name: str, hint: str = "", allow_nan: bool = False
+) -> None:
+    """Refuse a result that overflowed. Its input was finite, so even a NaN comes from that."""
+    if _has_valid_values(result, backend, allow_nan):
+        return
+    limits = np.finfo(result.dtype)
+    wider = " or pass it in double precision" if limits.bits < 64 else ""
+    raise ValueError(
+        f"The result, or a step on the way to it, overflows {result.dtype}, whose largest number "
+        f"is {limits.max:.1e}. {hint or 'The weights or gains are too large for this signal.'} "
+        f"You can also scale {name} down{wider}."
     )
 
 
-def _is_default_index(labels: Any) -> bool:
-    return list(labels) == list(range(len(labels)))
+def working_dtype(dtype: np.dtype, name: str) -> np.dtype:
+    """The precision in which a signal of this dtype is processed and returned."""
+    if dtype.kind in "biu":
+        return np.dtype(np.float64)
+    if dtype.kind == "f":
+        return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    if dtype.kind == "c":
+        return np.dtype(np.complex64 if dtype.itemsize <= 8 else np.complex128)
+    raise TypeError(f"{name} must hold numbers, got dtype {dtype}. Convert it to floats first.")
 
 
-def take_rows(values: Any, rows: Rows, axis: int = 0) -> Any:
-    """The values at these positions along an axis. They are not copied if nothing moves."""
-    if np.array_equal(rows, np.arange(values.shape[axis])):
-        return values
-    return values[(slice(None),) * axis + (rows,)]
-
-
-def _node_labels(container: Any, contents: Contents, nodes: Sequence[Hashable]) -> Any:
-    """The labels of the first axis if they name nodes, and otherwise None."""
-    if shares_labels(contents.axes[0], nodes):
-        return contents.axes[0]
-    if not is_data_array(container):
-        return None
-    # Names may also stand in a coordinate that is not the index. Numbers there could be anything.
-    for coordinate in container.coords.values():
-        if coordinate.dims == container.dims[:1] and coordinate.dtype.kind in "OUT":
-            names = coordinate.to_index()
-            if count_found(names, nodes) == len(nodes):
-                return names
-    return None
-
-
-def _refuse_transposed(
-    container: Any, contents: Contents, nodes: Sequence[Hashable], name: str, may_be_chance: bool
-) -> None:
-    """Raise if the nodes label a later axis. Steps counted 0, 1, … may do that by chance."""
-    n, shape = len(nodes), contents.values.shape
-    for axis, labels in enumerate(contents.axes[1:], start=1):
-        if labels is None or count_found(labels, nodes) < n:
-            continue
-        if _is_default_index(labels) and (len(labels) > n or (may_be_chance and shape[0] == n)):
-            continue
-        if is_data_array(container):
-            dimension = container.dims[axis]
-            raise ValueError(
-                f"{name} has the nodes along {dimension!r}, but they must come first. "
-                f"Pass {name}.transpose({dimension!r}, ...)."
-            ) from None
+def check_rows(shape: tuple[int, ...], n: int, name: str) -> None:
+    """Refuse a shape whose first axis does not have one row per node."""
+    if shape[:1] != (n,):
+        remedy = "Transpose it." if n in shape else "Check that it belongs to this graph."
         raise ValueError(
-            f"The columns of {name} are labelled as the nodes and its {shape[0]:,} rows are not, "
-            f"but each node needs a row. Pass {name}.T if the nodes are its columns."
-        ) from None
+            f"{name} must have shape ({n},) or ({n}, ...), its {n:,} rows first, got {shape}. "
+            + remedy
+        )
+
+
+def _has_valid_values(array: Array, backend: Backend, allow_nan: bool) -> bool:
+    """Whether it is finite, or with `allow_nan` not infinite. The array stays where it lives."""
+    if not allow_nan:
+        return backend.all_finite(array)
+    xp = np if isinstance(array, np.ndarray) else backend.xp
+    return not xp.isinf(array).any()
+
+
+def _bad_value(array: Array, nodes: Sequence[Hashable], name: str, allow_nan: bool) -> ValueError:
+    bad = np.isinf(array) if allow_nan else ~np.isfinite(array)
+    index = np.unravel_index(bad.argmax(), bad.shape)
+    remedy = (
+        "Fill unknown values first, with spectralgcn.interpolate."
+        if np.isnan(array[index])
+        else "A signal must be finite: clip it, or mark the value as NaN and interpolate."
+    )
+    where = ", ".join(map(str, index))
+    return ValueError(f"{name}[{where}], at node {nodes[index[0]]!r}, is {array[index]}. {remedy}")

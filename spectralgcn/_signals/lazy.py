@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._arrays import Array
-from spectralgcn._threads import limit_threads, thread_count
+from spectralgcn._base.arrays import Array
+from spectralgcn._base.threads import limit_threads, thread_count
 
 
 def is_lazy(signal: Any) -> bool:

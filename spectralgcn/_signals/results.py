@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from spectralgcn._signals.containers import is_data_array, is_table
-from spectralgcn._signals.door import Matched, take_rows
-from spectralgcn._signals.matching import as_index
+from spectralgcn._signals.matching import Matched, as_index, take_rows
 
 
 def relabel(

@@ -6,9 +6,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_integer, check_real
-from spectralgcn._numerics.members import Sampler
+from spectralgcn._base.arrays import Floats, Sampler
+from spectralgcn._base.checks import check_integer, check_real
 from spectralgcn.kernels import Bank, Kernel
 
 MAX_FILTERS = 1000

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_real
+from spectralgcn._base.arrays import Floats, batches
+from spectralgcn._base.checks import check_real
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.members import batches
 from spectralgcn.banks._design import PIECEWISE_TOL
 from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel
 

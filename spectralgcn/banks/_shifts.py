@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats, Sampler
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.members import Sampler
 from spectralgcn.kernels import Bank, Kernel
 from spectralgcn.kernels._kernel import KernelLike, as_kernel
 

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_integer
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.checks import check_integer
 from spectralgcn.banks._design import Curve, check_size, design
 from spectralgcn.kernels import Bank
 

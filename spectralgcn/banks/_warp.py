@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats, Sampler
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.members import Sampler
 from spectralgcn.banks._design import PIECEWISE_TOL
 from spectralgcn.kernels import Kernel
 

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_integer, check_real
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.checks import check_integer, check_real
 from spectralgcn.banks._design import MAX_FILTERS, Curve, check_size, crossfades, design
 from spectralgcn.kernels import Bank
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from spectralgcn._extras import needs_extra
+from spectralgcn._base.errors import needs_extra
 
 __all__ = ["main"]
 

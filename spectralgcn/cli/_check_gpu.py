@@ -5,7 +5,7 @@ import time
 import typer
 
 from spectralgcn._backends import why_unusable
-from spectralgcn._config import show_config
+from spectralgcn._backends.report import show_config
 from spectralgcn.cli import _gpu_agreement, _gpu_speed
 from spectralgcn.cli._messages import say, working
 

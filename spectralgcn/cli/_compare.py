@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from spectralgcn._compare import compare as comparing
+from spectralgcn._analysis.compare import compare as comparing
 from spectralgcn.cli import _options as options
 from spectralgcn.cli._figures import check_figure_path, saved_figure
 from spectralgcn.cli._inputs import (

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Option
 
-from spectralgcn._fourier import FourierBasis, fourier_basis
-from spectralgcn._fourier.solve import DENSE_SHARE
-from spectralgcn._laplacian import Laplacian
+from spectralgcn._core.fourier import FourierBasis, fourier_basis
+from spectralgcn._core.fourier.solve import DENSE_SHARE
+from spectralgcn._core.laplacian import Laplacian
 from spectralgcn.cli import _options as options
 from spectralgcn.cli._figures import check_figure_path, saved_figure
 from spectralgcn.cli._inputs import (

@@ -11,9 +11,9 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Option
 
-from spectralgcn._arrays import Floats
-from spectralgcn._extras import needs_extra
-from spectralgcn._graph import Graph
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.errors import needs_extra
+from spectralgcn._core.graph import Graph
 from spectralgcn.cli._inputs import as_columns, signal_names
 from spectralgcn.cli._messages import reporting, working
 from spectralgcn.io import read_signals

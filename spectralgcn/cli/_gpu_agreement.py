@@ -11,17 +11,17 @@ import numpy as np
 from scipy import sparse
 
 from spectralgcn import graphs, kernels
-from spectralgcn._arrays import Array
+from spectralgcn._analysis.calculus import dirichlet_energy, divergence, gradient
 from spectralgcn._backends import get_backend
 from spectralgcn._backends.protocol import Backend
-from spectralgcn._calculus import dirichlet_energy, divergence, gradient
-from spectralgcn._filters.chebyshev import chebyshev_basis, chebyshev_filter
-from spectralgcn._filters.exact import exact_filter
-from spectralgcn._filters.gcn import gcn_filter
-from spectralgcn._fourier import fourier_basis
-from spectralgcn._graph import DiGraph, Graph
-from spectralgcn._laplacian import Laplacian, laplacian
-from spectralgcn._laplacian.phased import magnetic_laplacian
+from spectralgcn._base.arrays import Array
+from spectralgcn._core.filters.chebyshev import chebyshev_basis, chebyshev_filter
+from spectralgcn._core.filters.exact import exact_filter
+from spectralgcn._core.filters.gcn import gcn_filter
+from spectralgcn._core.fourier import fourier_basis
+from spectralgcn._core.graph import DiGraph, Graph
+from spectralgcn._core.laplacian import Laplacian, laplacian
+from spectralgcn._core.laplacian.phased import magnetic_laplacian
 from spectralgcn._recovery.denoise import denoise
 from spectralgcn._recovery.interpolate import interpolate
 

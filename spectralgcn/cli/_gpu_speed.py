@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from spectralgcn import graphs, kernels
-from spectralgcn._arrays import Array
 from spectralgcn._backends import get_backend
-from spectralgcn._filters.chebyshev import chebyshev_filter
-from spectralgcn._laplacian import laplacian
+from spectralgcn._base.arrays import Array
+from spectralgcn._core.filters.chebyshev import chebyshev_filter
+from spectralgcn._core.laplacian import laplacian
 from spectralgcn.cli._gpu_agreement import relative_difference
 
 DEGREE, WIDTH = 30, 16

@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from typer import Option
 
-from spectralgcn._graph import Graph
-from spectralgcn._laplacian import Laplacian, laplacian
+from spectralgcn._core.graph import Graph
+from spectralgcn._core.laplacian import Laplacian, laplacian
 from spectralgcn._recovery.interpolate import interpolate
-from spectralgcn._signals.blocks import working_dtype
+from spectralgcn._signals.door import working_dtype
 from spectralgcn.cli._messages import FLAGS, TABLE_KEYWORDS, reporting, say, working
 from spectralgcn.io import read_graph, read_signals
 from spectralgcn.io._files import naming, read_bytes

@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from spectralgcn._errors import ConvergenceError
+from spectralgcn._base.errors import ConvergenceError
 
 _MISTAKES = (ValueError, TypeError, OSError, ImportError, MemoryError, ConvergenceError)
 

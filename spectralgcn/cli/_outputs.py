@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import typer
 
-from spectralgcn._graph import Graph
+from spectralgcn._core.graph import Graph
 from spectralgcn.cli._messages import working
 from spectralgcn.io import write_signals
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from typer import Argument, Option
 
-from spectralgcn._graph import Graph
+from spectralgcn._core.graph import Graph
 from spectralgcn.cli._inputs import column_of, separator_of
 from spectralgcn.cli._messages import reporting, say, working
 from spectralgcn.graphs import knn

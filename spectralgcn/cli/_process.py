@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from typer import Option
 
-from spectralgcn._checks import check_integer
-from spectralgcn._errors import ConvergenceError
-from spectralgcn._filters.base import Filter
-from spectralgcn._filters.chebyshev import chebyshev_filter, fit_chebyshev
-from spectralgcn._filters.exact import exact_filter
-from spectralgcn._filters.gcn import MAX_HOPS, gcn_filter
-from spectralgcn._filters.spectral import spectral_filter
-from spectralgcn._laplacian import Laplacian
+from spectralgcn._base.checks import check_integer
+from spectralgcn._base.errors import ConvergenceError
+from spectralgcn._core.filters.base import Filter
+from spectralgcn._core.filters.chebyshev import chebyshev_filter, fit_chebyshev
+from spectralgcn._core.filters.exact import exact_filter
+from spectralgcn._core.filters.gcn import MAX_HOPS, gcn_filter
+from spectralgcn._core.filters.spectral import spectral_filter
+from spectralgcn._core.laplacian import Laplacian
 from spectralgcn._recovery import denoise as denoising
 from spectralgcn.cli import _options as options
 from spectralgcn.cli._figures import SignalFigure

@@ -7,11 +7,11 @@ import numpy as np
 import typer
 from typer import Option
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_real
-from spectralgcn._graph import Graph
-from spectralgcn._recovery.automatic.instants import grid_positions
-from spectralgcn._recovery.automatic.recover import recover
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.checks import check_real
+from spectralgcn._core.graph import Graph
+from spectralgcn._recovery.recover.instants import grid_positions
+from spectralgcn._recovery.recover.recover import recover
 from spectralgcn.cli import _options as options
 from spectralgcn.cli._figures import SignalFigure, saved_figure
 from spectralgcn.cli._inputs import (

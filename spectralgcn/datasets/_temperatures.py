@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._graph import Graph
+from spectralgcn._base.arrays import Floats
+from spectralgcn._core.graph import Graph
 
 _NEIGHBOURS = 6
 

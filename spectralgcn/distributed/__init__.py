@@ -1,6 +1,6 @@
 """Filters on a graph that is split by rows over the workers of a Dask cluster."""
 
-from spectralgcn._extras import needs_extra
+from spectralgcn._base.errors import needs_extra
 
 with needs_extra("dask"):
     from spectralgcn.distributed._partition import partition

@@ -4,7 +4,7 @@ import math
 import sys
 from typing import Any
 
-from spectralgcn._threads import thread_count
+from spectralgcn._base.threads import thread_count
 
 MAX_PARTS = 4096
 MAX_PART_SIZE = 2**29

@@ -6,9 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-
-Integers = NDArray[np.int64]
+from spectralgcn._base.arrays import Floats, Integers
 
 _SAMPLES = 4096
 """A sample stands for at most one in so many of a table's entries, and for at most so many."""

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any, NoReturn, Self
 
-from spectralgcn._checks import check_choice
-from spectralgcn._filters.gcn import GcnFilter
-from spectralgcn._filters.polynomial import PolynomialFilter
-from spectralgcn._partitioned import Partitioned, cannot_run
+from spectralgcn._base.checks import check_choice
+from spectralgcn._core.filters.gcn import GcnFilter
+from spectralgcn._core.filters.polynomial import PolynomialFilter
+from spectralgcn._core.graph.partitioned import Partitioned, cannot_run
 from spectralgcn.distributed._operator import Result
 from spectralgcn.distributed._signals import map_parts
 

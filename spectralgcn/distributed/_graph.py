@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from spectralgcn._filters.gcn import POWERS
-from spectralgcn._graph import Graph
-from spectralgcn._partitioned import GraphInParts, cannot_run
+from spectralgcn._core.filters.gcn import POWERS
+from spectralgcn._core.graph import Graph
+from spectralgcn._core.graph.partitioned import GraphInParts, cannot_run
 from spectralgcn.distributed._filters import PartitionedGcnFilter, check_backend
 from spectralgcn.distributed._laplacian import PartitionedLaplacian
 from spectralgcn.distributed._layout import Layout, halo_degrees
@@ -68,11 +68,11 @@ class PartitionedGraph(GraphInParts):
     def _operator(self, rule: Rule) -> PartitionedOperator:
         return PartitionedOperator(self._layout, self._halo_degrees, rule)
 
-    def _laplacian(self, kind: str, backend: str) -> PartitionedLaplacian:
+    def laplacian(self, kind: str, backend: str) -> PartitionedLaplacian:
         check_backend(backend)
         return PartitionedLaplacian(self, kind)
 
-    def _gcn_filter(
+    def gcn_filter(
         self, hops: int, self_loops: float, normalization: str, backend: str
     ) -> PartitionedGcnFilter:
         check_backend(backend)

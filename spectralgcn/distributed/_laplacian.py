@@ -2,8 +2,8 @@
 
 from typing import Any, NoReturn, Self
 
-from spectralgcn._laplacian import Laplacian
-from spectralgcn._partitioned import Partitioned, cannot_run
+from spectralgcn._core.graph.partitioned import Partitioned, cannot_run
+from spectralgcn._core.laplacian import Laplacian
 from spectralgcn.distributed._filters import check_backend
 from spectralgcn.distributed._signals import map_parts
 from spectralgcn.distributed._spectrum import PartitionedSpectrum

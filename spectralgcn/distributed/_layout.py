@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats
 from spectralgcn.distributed._part import Part, Summary
 from spectralgcn.distributed._tasks import Offer, Tasks, as_array, exchange, new_names, persist
 

@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import Floats
-from spectralgcn._graph import Graph
-from spectralgcn._graph.edges import Edges
-from spectralgcn.distributed._edges import EdgeBatch, Integers
+from spectralgcn._base.arrays import Floats, Integers
+from spectralgcn._core.graph import Graph, graph_from_numbered, loop_weights, without_loops
+from spectralgcn._core.graph.edges import Edges
+from spectralgcn.distributed._edges import EdgeBatch
 from spectralgcn.distributed._tasks import Outlets, Spillable
 
 
@@ -82,7 +82,7 @@ def build_part(
     start, stop = int(cuts[number]), int(cuts[number + 1])
     graph, ids = _touching_graph(batches, start, symmetrize, duplicates)
     own = slice(*np.searchsorted(ids, [start, stop]))
-    links = graph._links()
+    links = without_loops(graph)
     entries = slice(links.indptr[own.start], links.indptr[own.stop])
     named = (ids[own] - start).astype(np.int32)
 
@@ -105,7 +105,7 @@ def build_part(
         n_halo=n_halo,
         named=named,
         lengths=np.diff(links.indptr[own.start : own.stop + 1]),
-        loops=graph._loops[own].copy(),
+        loops=loop_weights(graph)[own].copy(),
         degrees=graph.degrees[own].copy(),
         sums=(links @ np.ones(len(ids)))[own].copy(),
         columns=column_of[links.indices[entries]],
@@ -127,7 +127,7 @@ def _touching_graph(
     edges = Edges(
         positions[:-1].reshape(-1, 2), np.concatenate(weights) if weights else None, labels
     )
-    return Graph._from_numbered(edges, symmetrize, duplicates), ids
+    return graph_from_numbered(edges, symmetrize, duplicates), ids
 
 
 def _outlets(wanted: dict[int, NDArray[np.int32]]) -> Outlets:

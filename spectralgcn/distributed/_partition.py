@@ -9,8 +9,9 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 
-from spectralgcn._checks import check_choice, check_integer
-from spectralgcn._graph.adjacency import SYMMETRIZERS
+from spectralgcn._base.arrays import Integers
+from spectralgcn._base.checks import check_choice, check_integer
+from spectralgcn._core.graph.adjacency import SYMMETRIZERS
 from spectralgcn.distributed._cluster import (
     MAX_PART_SIZE,
     MAX_PARTS,
@@ -18,7 +19,7 @@ from spectralgcn.distributed._cluster import (
     current_workers,
     default_part_count,
 )
-from spectralgcn.distributed._edges import Integers, Survey, balanced_cuts, deal, owners, survey
+from spectralgcn.distributed._edges import Survey, balanced_cuts, deal, owners, survey
 from spectralgcn.distributed._graph import PartitionedGraph
 from spectralgcn.distributed._layout import Layout
 from spectralgcn.distributed._part import Part, build_part, summarize

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._laplacian import degree_divisors
+from spectralgcn._base.arrays import Floats
+from spectralgcn._core.laplacian import degree_divisors
 from spectralgcn.distributed._part import Part
 
 

@@ -8,18 +8,17 @@ import dask.array as da
 import numpy as np
 
 from spectralgcn._backends import get_backend
-from spectralgcn._partitioned import WHAT_RUNS
-from spectralgcn._signals.blocks import (
+from spectralgcn._core.graph.partitioned import WHAT_RUNS
+from spectralgcn._signals.containers import axes_of, is_data_array, masked_as_nan
+from spectralgcn._signals.door import (
     check_fits,
     check_rows,
     checked_signal,
     column_shape,
     working_dtype,
 )
-from spectralgcn._signals.containers import axes_of, is_data_array, masked_as_nan
-from spectralgcn._signals.door import Matched, match_nodes
 from spectralgcn._signals.lazy import check_known_shape, is_lazy
-from spectralgcn._signals.matching import shares_labels
+from spectralgcn._signals.matching import Matched, match_nodes, shares_labels
 from spectralgcn._signals.results import relabel, split_members
 
 

@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._laplacian import KINDS
-from spectralgcn._numerics.bounds import scaled_disc_bound
-from spectralgcn._numerics.interval import Interval
+from spectralgcn._core.graph.partitioned import Partitioned
+from spectralgcn._core.laplacian import KINDS
+from spectralgcn._numerics.interval import Interval, scaled_disc_bound
 from spectralgcn._numerics.lanczos import Lanczos
-from spectralgcn._partitioned import Partitioned
 from spectralgcn.distributed._filters import PartitionedFilter
 from spectralgcn.distributed._layout import Layout
 from spectralgcn.distributed._operator import PartitionedOperator

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
 from spectralgcn._backends.protocol import CURRENT, Steps
+from spectralgcn._base.arrays import Floats
 from spectralgcn.distributed._part import Part
 from spectralgcn.distributed._rules import Rule, Scaling
 from spectralgcn.distributed._spares import Spares

@@ -10,8 +10,8 @@ import numpy as np
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.parts import compiled_step, is_for_numba, scipy_product
 from spectralgcn._backends.protocol import Steps
+from spectralgcn._base.threads import for_row_ranges
 from spectralgcn._signals.lazy import share_of_cores
-from spectralgcn._threads import for_row_ranges
 from spectralgcn.distributed._part import Part
 from spectralgcn.distributed._state import Block, State, plain
 

@@ -12,10 +12,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._graph.adjacency import check_size
+from spectralgcn._base.arrays import Floats, Rows
+from spectralgcn._core.graph.adjacency import check_size
 
-Rows: TypeAlias = NDArray[np.intp]
 Pairs: TypeAlias = tuple[Rows, Rows, Floats]
 """Queries in ascending order, points, and their squared distances."""
 

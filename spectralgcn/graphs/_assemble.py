@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import Floats
-from spectralgcn._graph import Graph
-from spectralgcn._graph.adjacency import check_size
+from spectralgcn._base.arrays import Floats
+from spectralgcn._core.graph import Graph, adopted_graph
+from spectralgcn._core.graph.adjacency import check_size
 
 
 def directed_pattern(n: int, sources: NDArray[Any], targets: NDArray[Any]) -> csr_array:
@@ -39,4 +39,4 @@ def graph_on(
     check_size(pattern.shape[0], pattern.nnz)
     structure = (part.astype(np.int32, copy=False) for part in (pattern.indices, pattern.indptr))
     values = np.ones(pattern.nnz) if weights is None else weights
-    return Graph._adopt(csr_array((values, *structure), shape=pattern.shape), coords, nodes)
+    return adopted_graph(csr_array((values, *structure), shape=pattern.shape), coords, nodes)

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import Floats, row_of_each_entry
-from spectralgcn._checks import check_choice, check_integer, check_real
-from spectralgcn._graph import Graph
-from spectralgcn._graph.adjacency import check_size
-from spectralgcn._graph.default import Default
+from spectralgcn._base.arrays import Floats, row_of_each_entry
+from spectralgcn._base.checks import check_choice, check_integer, check_real
+from spectralgcn._core.graph import Graph
+from spectralgcn._core.graph.adjacency import check_size
+from spectralgcn._core.graph.default import Default
+from spectralgcn._core.graph.points import warn_if_distances
 from spectralgcn.graphs._assemble import graph_on
 from spectralgcn.graphs._metrics import Cosine, Euclidean, Haversine
-from spectralgcn.graphs._points import warn_if_distances
 from spectralgcn.graphs._precomputed import AllDistances, StoredDistances, precomputed
 
 Space: TypeAlias = Euclidean | AllDistances | StoredDistances

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse, triu
 
-from spectralgcn._arrays import Floats, row_of_each_entry
+from spectralgcn._base.arrays import Floats, row_of_each_entry
 from spectralgcn._signals.containers import masked_as_nan
-from spectralgcn._signals.door import own_labels
+from spectralgcn._signals.matching import own_labels
 from spectralgcn.graphs._assemble import undirected_pattern
 from spectralgcn.graphs._search import nearest_others
 

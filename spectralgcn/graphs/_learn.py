@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
-from spectralgcn._arrays import Floats, row_of_each_entry
-from spectralgcn._checks import check_integer
-from spectralgcn._errors import ConvergenceError
-from spectralgcn._graph import Graph
-from spectralgcn._graph.adjacency import check_size
+from spectralgcn._base.arrays import Floats, Mask, row_of_each_entry
+from spectralgcn._base.checks import check_integer
+from spectralgcn._base.errors import ConvergenceError
+from spectralgcn._core.graph import Graph
+from spectralgcn._core.graph.adjacency import check_size
 from spectralgcn.graphs._assemble import graph_on
 from spectralgcn.graphs._histories import checked_histories, close_pairs
 
@@ -124,7 +124,7 @@ class _LogDegreeModel:
         sides = [np.bincount(side, values, self._n) for side in (self._starts, self._ends)]
         return np.add(*sides, dtype=np.float64)
 
-    def _newton_step(self, u: Floats, active: NDArray[np.bool_], slope: Floats) -> Floats:
+    def _newton_step(self, u: Floats, active: Mask, slope: Floats) -> Floats:
         from scipy.sparse.linalg import cg  # Slow to import.
 
         ends = self._starts[active], self._ends[active]

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import EPS, Floats
+from spectralgcn._core.graph.points import checked_points
 from spectralgcn._signals.containers import axes_of, is_data_array, is_mapping, record_labels
 from spectralgcn.graphs._assemble import undirected_pattern
-from spectralgcn.graphs._points import checked_points
 from spectralgcn.graphs._search import nearest_others, pairs_within
 
 EARTH_RADIUS = 6371.0
@@ -19,7 +19,7 @@ EARTH_RADIUS = 6371.0
 _CHUNK = 2**18
 """Coordinates handled at once, which keeps temporary arrays small beside the graph."""
 _TINY = 1e-100
-_SLACK = 1 + 8 * float(np.finfo(np.float64).eps)
+_SLACK = 1 + 8 * EPS
 """So that rounding on the way to the sphere loses no pair that is exactly r apart."""
 
 

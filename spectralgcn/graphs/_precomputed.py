@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import Floats, row_of_each_entry
-from spectralgcn._errors import warn
-from spectralgcn._graph.adjacency import as_matrix, check_size
-from spectralgcn._graph.sources import read_matrix
+from spectralgcn._base.arrays import Floats, row_of_each_entry
+from spectralgcn._base.errors import warn
+from spectralgcn._core.graph.adjacency import as_matrix, check_size
+from spectralgcn._core.graph.sources import read_matrix
 from spectralgcn.graphs._assemble import directed_pattern, undirected_pattern
 
 _CHUNK = 2**20

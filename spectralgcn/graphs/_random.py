@@ -7,13 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_integer, check_real
-from spectralgcn._graph import Graph
-from spectralgcn._graph.adjacency import check_size
+from spectralgcn._base.arrays import Floats, Integers
+from spectralgcn._base.checks import check_integer, check_real
+from spectralgcn._core.graph import Graph
+from spectralgcn._core.graph.adjacency import check_size
 from spectralgcn.graphs._assemble import unweighted_graph
-
-Integers = NDArray[np.int64]
 
 
 class _Candidates(NamedTuple):

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_integer
-from spectralgcn._graph import Graph
-from spectralgcn._graph.adjacency import check_size
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.checks import check_integer
+from spectralgcn._core.graph import Graph
+from spectralgcn._core.graph.adjacency import check_size
 from spectralgcn.graphs._assemble import unweighted_graph
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._graph.adjacency import check_size
-from spectralgcn._threads import for_each
+from spectralgcn._base.arrays import Floats, Rows
+from spectralgcn._base.threads import for_each
+from spectralgcn._core.graph.adjacency import check_size
 from spectralgcn.graphs import _all_pairs
 
 _FEW_DIMENSIONS = 6
@@ -77,14 +77,14 @@ def _nearest_by_tree(
     tree = _tree(candidates)
     found = np.empty((len(points), count), dtype=np.int32)
 
-    def search(chunk: NDArray[np.intp]) -> None:
+    def search(chunk: Rows) -> None:
         found[chunk] = tree.query(points[chunk], count)[1]
 
     for_each(search, np.array_split(order, min(len(order), 1 + points.size * count // _CHUNK)))
     return found
 
 
-def _surplus_copies(points: Floats, keep: int) -> NDArray[np.intp]:
+def _surplus_copies(points: Floats, keep: int) -> Rows:
     """The copies of any point beyond the first `keep`, which would make the search quadratic."""
     first = np.sort(points[:, 0])
     if not (first[keep:] == first[:-keep]).any():

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._fourier import FourierBasis
-from spectralgcn._laplacian import KINDS, Laplacian, spectrum_of
+from spectralgcn._core.fourier import FourierBasis
+from spectralgcn._core.laplacian import KINDS, Laplacian, spectrum_of
 from spectralgcn._numerics.eigen.problem import Eigenpairs
 from spectralgcn.io._files import PathLike, as_path, atomic_write, naming, parsing
 

@@ -12,8 +12,8 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 from scipy import sparse
 
-from spectralgcn._graph import DiGraph, Graph
-from spectralgcn._graph.foreign import Parts
+from spectralgcn._core.graph import DiGraph, Graph
+from spectralgcn._core.graph.foreign import Parts
 from spectralgcn.io._cells import compact
 from spectralgcn.io._files import check_claim, note, parsing
 

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from spectralgcn._errors import warn
+from spectralgcn._base.errors import warn
 from spectralgcn.io._formats import check_is_data
 
 PathLike: TypeAlias = str | os.PathLike[str]

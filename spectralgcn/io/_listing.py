@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import triu
 
-from spectralgcn._arrays import Floats
-from spectralgcn._graph import DiGraph, Graph
-from spectralgcn._graph.edges import Edges
+from spectralgcn._base.arrays import Floats
+from spectralgcn._core.graph import DiGraph, Graph
+from spectralgcn._core.graph.edges import Edges
 from spectralgcn.io._cells import compact, first_repeat, normal, typed
 from spectralgcn.io._files import note
 from spectralgcn.io._weights import default_weight

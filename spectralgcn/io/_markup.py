@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring
 
-from spectralgcn._extras import needs_extra
-from spectralgcn._graph import DiGraph, Graph
+from spectralgcn._base.errors import needs_extra
+from spectralgcn._core.graph import DiGraph, Graph
 from spectralgcn.io._cells import first_repeat
 from spectralgcn.io._files import parsing
 from spectralgcn.io._listing import Attributes, Link, Listing, listed_entries

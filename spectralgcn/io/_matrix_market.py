@@ -6,9 +6,9 @@ import re
 import numpy as np
 from scipy import sparse
 
-from spectralgcn._graph import DiGraph, Graph
-from spectralgcn._graph.edges import Edges
-from spectralgcn._graph.foreign import Parts
+from spectralgcn._core.graph import DiGraph, Graph
+from spectralgcn._core.graph.edges import Edges
+from spectralgcn._core.graph.foreign import Parts
 from spectralgcn.io._files import check_claim, parsing
 
 _BANNER = re.compile(rb"\s*%+ *MatrixMarket[ \t]+(.*)", re.IGNORECASE)

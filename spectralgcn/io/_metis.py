@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from spectralgcn._graph.edges import Edges
+from spectralgcn._core.graph.edges import Edges
 from spectralgcn.io._files import check_claim, parsing
 
 _COUNTS = re.compile(rb"\s*(\d+)\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d+))?)?\s*")

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from spectralgcn._graph import DiGraph, Graph
-from spectralgcn._graph.edges import Edges
+from spectralgcn._core.graph import DiGraph, Graph
+from spectralgcn._core.graph.edges import Edges
 from spectralgcn.io._cells import first_repeat, is_number
 from spectralgcn.io._files import check_claim, note, parsing
 from spectralgcn.io._listing import first_distinct, listed_entries, mixed_edges, positions

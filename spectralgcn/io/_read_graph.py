@@ -6,10 +6,10 @@ from typing import Any, Literal, overload
 import numpy as np
 from scipy import sparse
 
-from spectralgcn._checks import check_choice
-from spectralgcn._graph import DiGraph, Graph
-from spectralgcn._graph.edges import Edges, as_labels
-from spectralgcn._graph.foreign import Parts
+from spectralgcn._base.checks import check_choice
+from spectralgcn._core.graph import DiGraph, Graph, graph_from_numbered
+from spectralgcn._core.graph.edges import Edges, as_labels
+from spectralgcn._core.graph.foreign import Parts
 from spectralgcn.io import _binary as binary
 from spectralgcn.io import _files as files
 from spectralgcn.io import _formats as formats
@@ -172,7 +172,7 @@ def _build(content: Any, directed: bool, symmetrize: str | None, duplicates: str
         return DiGraph(content.matrix, nodes=content.nodes, coords=content.coords)
     try:
         if isinstance(content, Edges):
-            return Graph._from_numbered(content, symmetrize, duplicates)
+            return graph_from_numbered(content, symmetrize, duplicates)
         matrix, nodes, coords = content
         return Graph(matrix, nodes=nodes, coords=coords, symmetrize=symmetrize)
     except ValueError as error:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._checks import check_choice
-from spectralgcn._graph import DiGraph, GraphLike, as_graph
+from spectralgcn._base.checks import check_choice
+from spectralgcn._core.graph import DiGraph, GraphLike, as_graph
 from spectralgcn._signals import host_values
-from spectralgcn._signals.blocks import check_rows
+from spectralgcn._signals.door import check_rows
 from spectralgcn.io import _files as files
 from spectralgcn.io._binary import read_array, write_npy
 from spectralgcn.io._cells import NodeFinder, is_number, shorten

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from spectralgcn._checks import check_choice
-from spectralgcn._graph import DiGraph, Graph, GraphLike, as_graph
+from spectralgcn._base.checks import check_choice
+from spectralgcn._core.graph import DiGraph, Graph, GraphLike, as_graph
 from spectralgcn.io import _binary as binary
 from spectralgcn.io import _files as files
 from spectralgcn.io import _text as text

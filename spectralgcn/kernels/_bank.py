@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats, Sampler, batches, with_columns
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.members import Sampler, batches, with_columns
 from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel, first_pole
 
 

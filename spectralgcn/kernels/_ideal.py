@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats
 from spectralgcn.kernels._kernel import Kernel
 from spectralgcn.kernels._smooth import keep_real
 

@@ -13,11 +13,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_real
+from spectralgcn._base.arrays import Floats, Sampler
+from spectralgcn._base.checks import check_real
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.members import Sampler
-from spectralgcn._numerics.series_error import Target
+from spectralgcn._numerics.target import Target
 from spectralgcn.kernels._zeros import find_zero
 
 KernelLike: TypeAlias = Callable[[Any], Any]

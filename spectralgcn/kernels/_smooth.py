@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_real
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.checks import check_real
 from spectralgcn._numerics.interval import Interval
 from spectralgcn.kernels._kernel import Kernel
 

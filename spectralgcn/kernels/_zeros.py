@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats, Sampler, batches
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.members import Sampler, batches
 
 _CELLS = 2**12
 _ZOOMS = 14

@@ -3,7 +3,7 @@
 Each function draws on the axes `ax`, or on a new figure, and returns the axes. None calls `show`.
 """
 
-from spectralgcn._extras import needs_extra
+from spectralgcn._base.errors import needs_extra
 
 with needs_extra("plot"):
     from spectralgcn.plotting._comparison import plot_comparison

@@ -10,11 +10,11 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_real
+from spectralgcn._base.arrays import Floats, Rows
+from spectralgcn._base.checks import check_real
 from spectralgcn._signals import as_signal
-from spectralgcn._signals.categories import class_values, encode_classes
 from spectralgcn._signals.containers import is_mapping, on_host
+from spectralgcn._signals.selection import class_values, encode_classes
 from spectralgcn.plotting._style import LITERAL
 
 _MOST_CLASSES = 40
@@ -37,7 +37,7 @@ class Colours(NamedTuple):
         """The numbers on the scale."""
         return np.angle(values) if self.is_phase else values
 
-    def on_faces(self, corners: NDArray[np.intp]) -> Floats:
+    def on_faces(self, corners: Rows) -> Floats:
         """The mean of each triangle's corners. Their median is the commonest class."""
         average = np.mean if self.classes is None else np.median
         return self.shown(average(self.values[corners], axis=1))

@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from spectralgcn._compare.result import ComparisonRow, Measurements
+from spectralgcn._analysis.compare.result import ComparisonRow, Measurements
 from spectralgcn.plotting._style import (
     EIGENVALUE,
     GREY,

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_integer
-from spectralgcn._errors import ConvergenceError
-from spectralgcn._fourier import fourier_basis
-from spectralgcn._graph import Graph, GraphLike, as_graph
-from spectralgcn._laplacian import laplacian
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.checks import check_integer
+from spectralgcn._base.errors import ConvergenceError
+from spectralgcn._core.fourier import fourier_basis
+from spectralgcn._core.graph import Graph, GraphLike, as_graph
+from spectralgcn._core.laplacian import laplacian
 
 _MOST_SOLVED = 200
 """Components after this many are too small on the page to have a shape."""

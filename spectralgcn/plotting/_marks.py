@@ -11,8 +11,8 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 from numpy.typing import NDArray
 from scipy.sparse import triu
 
-from spectralgcn._arrays import Floats
-from spectralgcn._graph import Graph
+from spectralgcn._base.arrays import Floats, Rows
+from spectralgcn._core.graph import Graph
 from spectralgcn.plotting._colours import Colours
 from spectralgcn.plotting._style import GREY, INK, LITERAL, PALE
 
@@ -93,7 +93,7 @@ def draw_edges(ax: Any, graph: Graph, points: Floats, colours: Colours | None) -
     return lines
 
 
-def draw_faces(ax: Any, points: Floats, corners: NDArray[np.intp], colours: Colours | None) -> None:
+def draw_faces(ax: Any, points: Floats, corners: Rows, colours: Colours | None) -> None:
     triangles: Any = points[corners]
     if colours is None:
         paint = to_rgba_array([PALE]).repeat(len(corners), axis=0)

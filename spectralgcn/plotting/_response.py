@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_real
-from spectralgcn._compare.trial import response_grid
-from spectralgcn._density.estimate import SpectralDensity
-from spectralgcn._filters.base import Filter
-from spectralgcn._filters.exact import ExactFilter
-from spectralgcn._filters.gcn import GcnFilter
-from spectralgcn._filters.polynomial import PolynomialFilter
-from spectralgcn._fourier import FourierBasis
-from spectralgcn._laplacian import Laplacian
+from spectralgcn._analysis.compare.trial import response_grid
+from spectralgcn._analysis.density.estimate import SpectralDensity
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.checks import check_real
+from spectralgcn._core.filters.base import Filter
+from spectralgcn._core.filters.exact import ExactFilter
+from spectralgcn._core.filters.gcn import GcnFilter
+from spectralgcn._core.filters.polynomial import PolynomialFilter
+from spectralgcn._core.fourier import FourierBasis
+from spectralgcn._core.laplacian import Laplacian
 from spectralgcn._numerics.interval import Interval
 from spectralgcn.kernels._kernel import KernelLike, as_kernel
 from spectralgcn.plotting._spectrum import eigenvalue_counts

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_real
-from spectralgcn._graph import Graph, GraphLike, as_graph
-from spectralgcn._graph.nodes import checked_coords
-from spectralgcn._laplacian.mesh import checked_faces
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.checks import check_real
+from spectralgcn._core.graph import Graph, GraphLike, as_graph
+from spectralgcn._core.graph.nodes import checked_coords
+from spectralgcn._core.laplacian.mesh import checked_faces
 from spectralgcn._signals.containers import axes_of
 from spectralgcn._signals.selection import node_mask
 from spectralgcn.plotting import _marks as marks

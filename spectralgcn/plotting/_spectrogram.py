@@ -6,11 +6,16 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LogNorm, Normalize
 
-from spectralgcn._arrays import Floats
-from spectralgcn._fourier import FourierBasis, fourier_basis
-from spectralgcn._laplacian import Laplacian
+from spectralgcn._analysis.windowed import (
+    frequency_range,
+    spectrogram,
+    spectrogram_bank,
+    windowed_transform,
+)
+from spectralgcn._base.arrays import Floats
+from spectralgcn._core.fourier import FourierBasis, fourier_basis
+from spectralgcn._core.laplacian import Laplacian
 from spectralgcn._signals.selection import node_positions
-from spectralgcn._windowed import frequency_range, spectrogram, spectrogram_bank, windowed_transform
 from spectralgcn.kernels._kernel import KernelLike
 from spectralgcn.plotting._style import EIGENVALUE, LITERAL, finish_chart, new_axes
 from spectralgcn.plotting._values import host_signal

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
-from spectralgcn._density.density import spectral_density, spectral_energy
-from spectralgcn._density.estimate import SpectralDensity
-from spectralgcn._fourier import FourierBasis
-from spectralgcn._laplacian import Laplacian
-from spectralgcn._partitioned import refuse_partitioned
+from spectralgcn._analysis.density.density import spectral_density, spectral_energy
+from spectralgcn._analysis.density.estimate import SpectralDensity
+from spectralgcn._base.arrays import Floats
+from spectralgcn._core.fourier import FourierBasis
+from spectralgcn._core.graph.partitioned import refuse_partitioned
+from spectralgcn._core.laplacian import Laplacian
 from spectralgcn.plotting._style import EIGENVALUE, add_legend, finish_chart, new_axes
 from spectralgcn.plotting._values import host_signal
 

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Text properties with which a caller's $ or _ stays what it is."""

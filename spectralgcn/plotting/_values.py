@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from spectralgcn._graph import Graph
+from spectralgcn._core.graph import Graph
 from spectralgcn._signals import as_signal
 from spectralgcn._signals.containers import on_host
 

@@ -11,7 +11,7 @@ Examples
 torch.Size([3, 2])
 """
 
-from spectralgcn._extras import needs_extra
+from spectralgcn._base.errors import needs_extra
 
 with needs_extra("torch"):
     from spectralgcn.pyg._cheb_conv import ChebConv

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from spectralgcn._checks import check_choice, check_integer
+from spectralgcn._base.checks import check_choice, check_integer
 from spectralgcn.pyg._edges import Edges, laplacian, read_edges
 from spectralgcn.pyg._layer import Layer, linear, optional_bias
 from spectralgcn.pyg._propagation import UNIT_INTERVAL, Propagation, accumulate, runs_on_host

@@ -7,9 +7,9 @@ import torch
 from numpy.typing import NDArray
 from scipy.sparse import coo_array, diags_array, eye_array
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_integer
-from spectralgcn._fourier.embedding import smoothest_vectors
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.checks import check_integer
+from spectralgcn._core.fourier.embedding import smoothest_vectors
 from spectralgcn.pyg._edges import Edges
 from spectralgcn.pyg._transform import Transform
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from spectralgcn._checks import check_integer, check_real
+from spectralgcn._base.checks import check_integer, check_real
 from spectralgcn.pyg._edges import normalized, read_edges, read_sparse, with_one_loop_each
 from spectralgcn.pyg._layer import Layer, linear, optional_bias
 from spectralgcn.pyg._propagation import Propagation, accumulate

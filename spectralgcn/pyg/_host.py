@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
-from spectralgcn._arrays import Array
 from spectralgcn._backends import get_backend
 from spectralgcn._backends.edge_list import listed_product
 from spectralgcn._backends.matrix import ScaledAdjacency
+from spectralgcn._base.arrays import Array
+from spectralgcn._base.threads import for_each
 from spectralgcn._numerics.operator import SparseOperator, real_columns
-from spectralgcn._threads import for_each
 from spectralgcn.torch._linear import LinearMap, Side
 
 _HOST = get_backend("numpy")

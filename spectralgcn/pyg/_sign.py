@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spectralgcn._checks import check_integer
+from spectralgcn._base.checks import check_integer
 from spectralgcn.pyg._edges import normalized
 from spectralgcn.pyg._propagation import Propagation
 from spectralgcn.pyg._transform import Transform

@@ -13,9 +13,9 @@ of neighbours. So weights of any range lose no digits.
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats, Integers
 from spectralgcn._numerics.edge_form import EdgeList
-from spectralgcn.reduction._edges import Indices, links_of
+from spectralgcn.reduction._edges import links_of
 
 _MOST_NODES = 200_000
 _MOST_ENTRIES = 3e7
@@ -23,7 +23,7 @@ _MOST_WORK = 1e10
 """Multiplications. It admits every graph of up to 3,000 nodes."""
 
 
-def banded_resistances(edges: EdgeList, n: int, starts: Indices, ends: Indices) -> Floats | None:
+def banded_resistances(edges: EdgeList, n: int, starts: Integers, ends: Integers) -> Floats | None:
     """Those of pairs that each lie within a component, or None if that would cost too much."""
     from scipy.sparse.csgraph import reverse_cuthill_mckee  # Slow to import.
 
@@ -50,7 +50,7 @@ def banded_resistances(edges: EdgeList, n: int, starts: Indices, ends: Indices) 
     return resistances[firsts, seconds]
 
 
-def _reach(rows: Indices, columns: Indices, n: int) -> Indices:
+def _reach(rows: Integers, columns: Integers, n: int) -> Integers:
     """For each row, where the entries of it and of all earlier rows end."""
     ends = np.arange(1, n + 1)
     np.maximum.at(ends, rows, columns + 1)
@@ -63,7 +63,7 @@ def _band(n: int, stride: int) -> Floats:
     return as_strided(memory, (n, n), (stride * memory.itemsize, memory.itemsize))
 
 
-def _remove_nodes(links: Floats, ends: Indices) -> Floats:
+def _remove_nodes(links: Floats, ends: Integers) -> Floats:
     """Turn each row above the diagonal into its node's shares, and return the nodes' degrees."""
     degrees = np.zeros(len(links))
     starts = np.searchsorted(ends, np.arange(len(links)), side="right")

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import Floats, cache_blocks
-from spectralgcn._graph import Graph
-from spectralgcn._laplacian import laplacian, spectrum_of
+from spectralgcn._base.arrays import Floats, Integers, Mask, cache_blocks
+from spectralgcn._core.graph import adopted_graph
+from spectralgcn._core.laplacian import laplacian, spectrum_of
 from spectralgcn._numerics.edge_form import EdgeList
-from spectralgcn._numerics.elimination import factorize_accurately
-from spectralgcn.reduction._edges import Indices, Mask, component_numbers, links_of
+from spectralgcn._numerics.solve.elimination import factorize_accurately
+from spectralgcn.reduction._edges import component_numbers, links_of
 
 TAME_RANGE = 1e6
 """Plain iteration copes with a graph that is held together by weights within this ratio."""
@@ -57,7 +57,7 @@ class Circuit:
             yield rng.standard_normal((len(self.edges.weights), min(self.width, count - first)))
 
 
-def squared_drops(potentials: Floats, starts: Indices, ends: Indices) -> Floats:
+def squared_drops(potentials: Floats, starts: Integers, ends: Integers) -> Floats:
     """For each pair of nodes, the sum over the columns of its squared difference in potential."""
     sums = np.empty(len(starts))
     for block in cache_blocks(0, len(starts)):
@@ -66,7 +66,7 @@ def squared_drops(potentials: Floats, starts: Indices, ends: Indices) -> Floats:
     return sums
 
 
-def heavy_components(edges: EdgeList, n: int) -> Indices:
+def heavy_components(edges: EdgeList, n: int) -> Integers:
     """The connected components that remain without the edges far lighter than the heaviest."""
     heavy = edges.weights >= edges.weights.max() / TAME_RANGE
     return component_numbers(edges.starts[heavy], edges.ends[heavy], n)
@@ -80,7 +80,7 @@ def grounded_solve(links: csr_array, free: Mask, n_columns: int, *, accurately: 
     rows = links[free]
     if accurately and (exact := factorize_accurately(rows[:, free], rows @ (1.0 - free))):
         return partial(_on_free_nodes, exact, free)
-    solver = spectrum_of(laplacian(Graph._adopt(links))).solver(0.0, free)
+    solver = spectrum_of(laplacian(adopted_graph(links))).solver(0.0, free)
     return lambda block, tol: solver.solve(block, tol, max(1, n_columns // block.shape[1]))
 
 

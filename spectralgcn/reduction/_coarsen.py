@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import read_only
-from spectralgcn._checks import check_integer
-from spectralgcn._graph import Graph, GraphLike, as_graph
+from spectralgcn._base.arrays import Rows, read_only
+from spectralgcn._base.checks import check_integer
+from spectralgcn._core.graph import Graph, GraphLike, adopted_graph, as_graph
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn.reduction._edges import (
     component_numbers,
@@ -32,9 +32,7 @@ _SHARE = 0.3
 class Coarsening:
     """A coarse graph, and the maps of signals to it and back, as `coarsen` returns them."""
 
-    def __init__(
-        self, graph: Graph, assignment: NDArray[np.intp], nodes: Sequence[Hashable]
-    ) -> None:
+    def __init__(self, graph: Graph, assignment: Rows, nodes: Sequence[Hashable]) -> None:
         self._graph = graph
         self._assignment = assignment
         self._fine_nodes = nodes
@@ -45,7 +43,7 @@ class Coarsening:
         return self._graph
 
     @property
-    def assignment(self) -> NDArray[np.intp]:
+    def assignment(self) -> Rows:
         """For each original node, in their order, the row of its group in `graph`."""
         return read_only(self._assignment)
 
@@ -142,7 +140,7 @@ def coarsen(graph: GraphLike, n_nodes: int) -> Coarsening:
     labels = None if is_numbered else tuple(graph.nodes[row] for row in firsts.tolist())
     coords = None if graph.coords is None else mean_matrix(assignment, np.ones(n)) @ graph.coords
     links = links_of(contracted(edges, assignment, n_nodes), n_nodes)
-    return Coarsening(Graph._adopt(links, coords, labels), assignment, graph.nodes)
+    return Coarsening(adopted_graph(links, coords, labels), assignment, graph.nodes)
 
 
 def _groups(edges: EdgeList, n: int, n_groups: int) -> NDArray[Any]:

@@ -4,11 +4,10 @@ from bisect import bisect_left
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
-from spectralgcn._errors import ConvergenceError
+from spectralgcn._base.arrays import Floats, Integers
+from spectralgcn._base.errors import ConvergenceError
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn.reduction._circuit import Circuit, squared_drops
-from spectralgcn.reduction._edges import Indices
 
 _SOLVER_SHARE = 0.04
 """The part of `tol` that is left for the error of the linear solves."""
@@ -22,8 +21,8 @@ _MOST_CORRECTIONS = 5
 def solved_resistances(
     edges: EdgeList,
     n: int,
-    starts: Indices,
-    ends: Indices,
+    starts: Integers,
+    ends: Integers,
     tol: float,
     risk: float,
     rng: np.random.Generator,
@@ -53,7 +52,7 @@ def _solves_needed(n_pairs: int, tol: float, risk: float) -> int:
     return 1 + bisect_left(range(1, n_pairs), True, key=is_enough)
 
 
-def _by_pairs(circuit: Circuit, starts: Indices, ends: Indices, tol: float) -> Floats:
+def _by_pairs(circuit: Circuit, starts: Integers, ends: Integers, tol: float) -> Floats:
     """Send a unit current through each pair, and correct the potentials until they settle."""
     resistances, gradient = np.empty(len(starts)), circuit.gradient
     for first in range(0, len(starts), circuit.width):
@@ -76,8 +75,8 @@ def _by_pairs(circuit: Circuit, starts: Indices, ends: Indices, tol: float) -> F
 
 def _by_projections(
     circuit: Circuit,
-    starts: Indices,
-    ends: Indices,
+    starts: Integers,
+    ends: Integers,
     tol: float,
     count: int,
     rng: np.random.Generator,
@@ -92,7 +91,7 @@ def _by_projections(
 
 
 def _residual_needed(
-    circuit: Circuit, flows: Floats, starts: Indices, ends: Indices, tol: float
+    circuit: Circuit, flows: Floats, starts: Integers, ends: Integers, tol: float
 ) -> float:
     """How closely to solve. A correction shows the error on one block, and all blocks are alike."""
     gradient = circuit.gradient

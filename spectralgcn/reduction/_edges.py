@@ -1,18 +1,14 @@
 """Edge lists, and the small graph operations on them that the reductions share."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import Floats
-from spectralgcn._graph import Graph
-from spectralgcn._graph.adjacency import canonical
+from spectralgcn._base.arrays import Floats, Integers, Mask
+from spectralgcn._core.graph import Graph
+from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._numerics.edge_form import EdgeForm, EdgeList
-
-Indices: TypeAlias = NDArray[np.integer[Any]]
-Mask: TypeAlias = NDArray[np.bool_]
 
 
 def edges_of(adjacency: csr_array) -> EdgeList:
@@ -46,14 +42,14 @@ def node_sums(edges: EdgeList, values: Floats, n: int) -> Floats:
     )
 
 
-def contracted(edges: EdgeList, groups: Indices, n_groups: int) -> EdgeList:
+def contracted(edges: EdgeList, groups: Integers, n_groups: int) -> EdgeList:
     """The edges between groups of nodes, each weighing as much as all that it stands for."""
     starts, ends = groups[edges.starts], groups[edges.ends]
     ordered = EdgeList(np.minimum(starts, ends), np.maximum(starts, ends), edges.weights)
     return edges_of(one_way(select(ordered, starts != ends), n_groups))
 
 
-def mean_matrix(groups: Indices, masses: Floats) -> csr_array:
+def mean_matrix(groups: Integers, masses: Floats) -> csr_array:
     """The matrix that takes a signal to its weighted mean over each group."""
     shares = masses / np.bincount(groups, masses)[groups]
     return csr_array((shares, (groups, np.arange(len(groups)))))
@@ -66,7 +62,7 @@ def rescaled(edges: EdgeList, span: float) -> EdgeList:
     return edges._replace(weights=weights.clip(1 / span, span))
 
 
-def component_numbers(starts: Indices, ends: Indices, n: int) -> Indices:
+def component_numbers(starts: Integers, ends: Integers, n: int) -> Integers:
     """The connected component of each node, numbered in the order of their first nodes."""
     from scipy.sparse.csgraph import connected_components  # Slow to import.
 
@@ -74,7 +70,7 @@ def component_numbers(starts: Indices, ends: Indices, n: int) -> Indices:
     return connected_components(pattern, directed=False)[1]
 
 
-def larger_colour(starts: Indices, ends: Indices, n: int) -> Mask:
+def larger_colour(starts: Integers, ends: Integers, n: int) -> Mask:
     """Colour a forest so that neighbours differ, and mark the commoner colour of each tree.
 
     A tie leaves the tree's first node unmarked. An isolated node is marked.
@@ -87,6 +83,6 @@ def larger_colour(starts: Indices, ends: Indices, n: int) -> Mask:
     return (sizes[own] > sizes[other]) | ((sizes[own] == sizes[other]) & (own > other))
 
 
-def graph_on_rows(graph: Graph, rows: Indices, edges: EdgeList) -> Graph:
+def graph_on_rows(graph: Graph, rows: Integers, edges: EdgeList) -> Graph:
     """A graph with new edges on some of a graph's nodes, which keep labels and coordinates."""
     return graph._part(links_of(edges, len(rows)), rows.astype(np.intp))

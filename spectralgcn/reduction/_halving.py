@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats, Mask
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn.reduction._edges import (
-    Mask,
     component_numbers,
     contracted,
     joined,

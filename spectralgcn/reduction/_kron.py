@@ -6,20 +6,14 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import block_array, csr_array
 
-from spectralgcn._arrays import row_of_each_entry
-from spectralgcn._checks import check_integer
-from spectralgcn._graph import Graph, GraphLike, as_graph
-from spectralgcn._graph.adjacency import canonical
-from spectralgcn._graph.parts import chosen_rows
+from spectralgcn._base.arrays import Integers, row_of_each_entry
+from spectralgcn._base.checks import check_integer
+from spectralgcn._core.graph import Graph, GraphLike, as_graph, without_loops
+from spectralgcn._core.graph.adjacency import canonical
+from spectralgcn._core.graph.parts import chosen_rows
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn.reduction._circuit import grounded_solve
-from spectralgcn.reduction._edges import (
-    Indices,
-    component_numbers,
-    edges_of,
-    graph_on_rows,
-    one_way,
-)
+from spectralgcn.reduction._edges import component_numbers, edges_of, graph_on_rows, one_way
 
 _BLOCK_ENTRIES = 2**22
 _RESIDUAL = 1e-14
@@ -57,7 +51,7 @@ def kron(graph: GraphLike, keep: Iterable[Hashable], *, max_edges: int = 10_000_
     graph = as_graph(graph)
     kept = chosen_rows(graph.nodes, keep, "keep")
     max_edges = check_integer("max_edges", max_edges)
-    links = graph._links()
+    links = without_loops(graph)
     removed = np.setdiff1d(np.arange(graph.n_nodes), kept)
     direct, inner, ties = links[kept][:, kept], links[removed][:, removed], links[removed][:, kept]
     regions = component_numbers(*edges_of(inner)[:2], len(removed))
@@ -104,7 +98,7 @@ def _has_more_entries(direct: csr_array, borders: csr_array, limit: int) -> bool
     return False
 
 
-def _through_regions(inner: csr_array, ties: csr_array, regions: Indices) -> Iterator[EdgeList]:
+def _through_regions(inner: csr_array, ties: csr_array, regions: Integers) -> Iterator[EdgeList]:
     """The entries of tiesᵀ·L_rr⁻¹·ties above the diagonal. No term is negative, so none cancels.
 
     A terminal is a kept node as seen from one region. The regions do not interact, so one

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spectralgcn._arrays import Floats, cache_blocks
+from spectralgcn._base.arrays import Floats, Integers, cache_blocks
 from spectralgcn._numerics.edge_form import EdgeList
-from spectralgcn.reduction._edges import Indices, contracted, larger_colour, mean_matrix
+from spectralgcn.reduction._edges import contracted, larger_colour, mean_matrix
 
 _ROUGH_SHARE = 0.1
 """The weight of all the rougher modes in a typical edge's cost, beside that of the given ones."""
@@ -24,7 +24,7 @@ class Level(NamedTuple):
     """The mean over each group of some smooth signals, which the merging is to preserve."""
 
 
-def merge_pass(level: Level, at_most: int, rng: np.random.Generator) -> tuple[Level, Indices]:
+def merge_pass(level: Level, at_most: int, rng: np.random.Generator) -> tuple[Level, Integers]:
     """Merge up to `at_most` nodes into neighbours. Return the new level, and the nodes' groups."""
     n = len(level.sizes)
     nodes, partners, costs = _cheapest_edges(level.edges, _costs(level, rng), n)
@@ -62,7 +62,7 @@ def _costs(level: Level, rng: np.random.Generator) -> Floats:
     return costs * (1 + _JITTER * rng.random(len(costs)))
 
 
-def _cheapest_edges(edges: EdgeList, costs: Floats, n: int) -> tuple[Indices, Indices, Floats]:
+def _cheapest_edges(edges: EdgeList, costs: Floats, n: int) -> tuple[Integers, Integers, Floats]:
     """The nodes that have an edge, and the other end and the cost of the cheapest one."""
     least = np.full(n, np.inf)
     chosen = np.full(n, -1)

@@ -7,7 +7,7 @@ one more column for each connected component.
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn.reduction._edges import (
     component_numbers,

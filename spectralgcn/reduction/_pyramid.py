@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import row_of_each_entry
-from spectralgcn._checks import check_integer, check_real
-from spectralgcn._graph import Graph, GraphLike, as_graph
+from spectralgcn._base.arrays import Mask, row_of_each_entry
+from spectralgcn._base.checks import check_integer, check_real
+from spectralgcn._core.graph import Graph, GraphLike, as_graph, without_loops
 from spectralgcn._signals import as_signal
 from spectralgcn._signals.columns import with_columns_of, with_dimensions_of
 from spectralgcn._signals.containers import backend_of, on_host
-from spectralgcn._signals.door import match_nodes
+from spectralgcn._signals.matching import match_nodes
 from spectralgcn._signals.results import relabel
-from spectralgcn.reduction._edges import Mask, edges_of, graph_on_rows
+from spectralgcn.reduction._edges import edges_of, graph_on_rows
 from spectralgcn.reduction._halving import kept_half, sparse_kron
 from spectralgcn.reduction._transfer import transfer
 
@@ -26,7 +26,7 @@ class _Step:
     """The maps between one graph and the next. Both are fixed sums, so they are exactly linear."""
 
     def __init__(self, graph: Graph, kept: Mask) -> None:
-        links = graph._links()
+        links = without_loops(graph)
         degrees = links.sum(axis=1)
         shares = links.data / degrees[row_of_each_entry(links)]
         walk = csr_array((shares, links.indices, links.indptr), links.shape)

@@ -5,22 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_real
-from spectralgcn._graph import GraphLike, as_graph
+from spectralgcn._base.arrays import Floats, Integers, Mask
+from spectralgcn._base.checks import check_real
+from spectralgcn._core.graph import GraphLike, as_graph
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn._signals.containers import is_table
 from spectralgcn._signals.selection import listed_labels, node_positions
 from spectralgcn.reduction._banded import banded_resistances
 from spectralgcn.reduction._currents import rounding_error, solved_resistances
-from spectralgcn.reduction._edges import (
-    Indices,
-    Mask,
-    component_numbers,
-    contracted,
-    edges_of,
-    select,
-)
+from spectralgcn.reduction._edges import component_numbers, contracted, edges_of, select
 from spectralgcn.reduction._sampling import spanning_forest
 
 _FAILURE = 1e-3
@@ -85,7 +78,7 @@ def effective_resistance(
     return resistances
 
 
-def _pair_rows(nodes: Sequence[Hashable], pairs: Any) -> tuple[Indices, Indices]:
+def _pair_rows(nodes: Sequence[Hashable], pairs: Any) -> tuple[Integers, Integers]:
     listed = pairs.to_numpy(object).tolist() if is_table(pairs) else listed_labels(pairs, "pairs")
     labels: list[Hashable] = []
     for pair in listed:
@@ -103,8 +96,8 @@ def _pair_rows(nodes: Sequence[Hashable], pairs: Any) -> tuple[Indices, Indices]
 def _resistances(
     edges: EdgeList,
     n: int,
-    starts: Indices,
-    ends: Indices,
+    starts: Integers,
+    ends: Integers,
     tol: float,
     risk: float,
     rng: np.random.Generator,
@@ -141,5 +134,5 @@ def _resistances(
     return found
 
 
-def _components(edges: EdgeList, chosen: Mask, n: int) -> Indices:
+def _components(edges: EdgeList, chosen: Mask, n: int) -> Integers:
     return component_numbers(edges.starts[chosen], edges.ends[chosen], n)

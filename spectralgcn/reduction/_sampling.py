@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats, Integers, Mask
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn.reduction._circuit import Circuit, heavy_components, squared_drops
-from spectralgcn.reduction._edges import Indices, Mask, node_sums, one_way, select
+from spectralgcn.reduction._edges import node_sums, one_way, select
 
 N_PROJECTIONS = 32
 """They give each resistance to about a quarter, which is enough to sample by."""
 _BALANCING_STEPS = 8
 
 
-def tame_parts(edges: EdgeList, n: int) -> Iterator[tuple[Indices, EdgeList, int]]:
+def tame_parts(edges: EdgeList, n: int) -> Iterator[tuple[Integers, EdgeList, int]]:
     """Split the edges into graphs that are each held together by weights of a modest range.
 
     Most graphs are one part. Each comes as its edges' positions, those edges on renumbered nodes,

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_real
-from spectralgcn._graph import Graph, GraphLike, as_graph
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.checks import check_real
+from spectralgcn._core.graph import Graph, GraphLike, as_graph
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn._numerics.lanczos import Lanczos
 from spectralgcn.reduction._circuit import Circuit

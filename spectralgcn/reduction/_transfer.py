@@ -6,8 +6,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Array
 from spectralgcn._backends.protocol import Backend
+from spectralgcn._base.arrays import Array
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.containers import backend_of, is_data_array
 

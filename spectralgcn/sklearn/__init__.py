@@ -1,6 +1,6 @@
 """scikit-learn's spectral estimators, with this library's eigensolver inside."""
 
-from spectralgcn._extras import needs_extra
+from spectralgcn._base.errors import needs_extra
 
 with needs_extra("sklearn"):
     from spectralgcn.sklearn._clustering import SpectralClustering

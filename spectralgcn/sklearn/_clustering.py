@@ -9,8 +9,8 @@ from sklearn.metrics import pairwise_kernels
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from spectralgcn._arrays import Floats
-from spectralgcn._errors import warn
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.errors import warn
 from spectralgcn.sklearn._eigenmap import NEIGHBOUR_METRICS, eigenmap, neighbour_affinities
 
 

@@ -9,9 +9,9 @@ from sklearn.manifold import spectral_embedding
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_array, check_symmetric
 
-from spectralgcn._arrays import Floats
-from spectralgcn._errors import warn
-from spectralgcn._fourier.embedding import smoothest_vectors
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.errors import warn
+from spectralgcn._core.fourier.embedding import smoothest_vectors
 from spectralgcn._numerics.eigen.problem import FINEST_TOL
 
 NEIGHBOUR_METRICS = {

@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from spectralgcn._errors import warn
+from spectralgcn._base.errors import warn
 from spectralgcn.sklearn._eigenmap import NEIGHBOUR_METRICS, eigenmap, neighbour_affinities
 
 

@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spectralgcn._arrays import Array, Floats, read_only, row_of_each_entry
-from spectralgcn._checks import check_integer, check_real
-from spectralgcn._graph import MAX_SIZE, Graph, GraphLike, as_graph
+from spectralgcn._base.arrays import Array, Floats, Integers, Mask, read_only, row_of_each_entry
+from spectralgcn._base.checks import check_integer, check_real
+from spectralgcn._core.graph import MAX_SIZE, Graph, GraphLike, as_graph
 from spectralgcn._signals import as_signal
 from spectralgcn.spatial._ranking import ranked_nodes
-from spectralgcn.spatial._search import Integers, nearest_by_hops
+from spectralgcn.spatial._search import nearest_by_hops
 
 
 class ReceptiveFields:
@@ -50,7 +49,7 @@ class ReceptiveFields:
         return read_only(self._distances)
 
     @property
-    def mask(self) -> NDArray[np.bool_]:
+    def mask(self) -> Mask:
         """True where `indices` holds a node, and False where it is padding."""
         return self._indices >= 0
 

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._checks import check_choice, check_integer
-from spectralgcn._graph import Graph, GraphLike, as_graph
+from spectralgcn._base.arrays import Rows
+from spectralgcn._base.checks import check_choice, check_integer
+from spectralgcn._core.graph import Graph, GraphLike, as_graph
 from spectralgcn._signals import as_signal
 from spectralgcn._signals.containers import is_mapping, on_host
-from spectralgcn._signals.door import match_nodes
+from spectralgcn._signals.matching import match_nodes
 
 
 def weisfeiler_lehman(graph: GraphLike, rounds: int = 8) -> NDArray[np.int64]:
@@ -71,7 +72,7 @@ def _dense_ranks(rows: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.unique(packed.ravel(), return_inverse=True)[1]
 
 
-def ranked_nodes(graph: Graph, ranking: Any) -> NDArray[np.intp]:
+def ranked_nodes(graph: Graph, ranking: Any) -> Rows:
     """The positions of the nodes from the highest score down, tied ones in their own order."""
     if isinstance(ranking, str):
         check_choice("ranking", ranking, ["degree", "weisfeiler_lehman"])

@@ -1,10 +1,9 @@
 """Breadth-first search from many nodes at once, each stopping at a fixed number of nodes."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-Integers = NDArray[np.int64]
+from spectralgcn._base.arrays import Integers
 
 _CANDIDATES = 2**20
 """Roughly the largest number of candidate nodes that one batch of searches holds at a time."""

@@ -1,6 +1,6 @@
 """Filters with gradients, and the layers of spectral graph networks, for PyTorch."""
 
-from spectralgcn._extras import needs_extra
+from spectralgcn._base.errors import needs_extra
 
 with needs_extra("torch"):
     from spectralgcn.torch._cheb_conv import ChebConv

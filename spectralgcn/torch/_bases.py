@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats
 
 BASES = ("chebyshev", "bernstein", "jacobi", "monomial")
 

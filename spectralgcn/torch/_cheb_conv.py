@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from spectralgcn._laplacian import Laplacian
+from spectralgcn._core.laplacian import Laplacian
 from spectralgcn.torch._chebyshev_layer import ChebyshevLayer, check_degree
 from spectralgcn.torch._exchange import check_tensor
 from spectralgcn.torch._features import check_shape, is_sparse, mix

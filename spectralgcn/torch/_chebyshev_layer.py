@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from spectralgcn._checks import check_integer
-from spectralgcn._errors import warn
-from spectralgcn._filters.chebyshev import checked_interval
-from spectralgcn._laplacian import Laplacian, spectrum_of
+from spectralgcn._base.checks import check_integer
+from spectralgcn._base.errors import warn
+from spectralgcn._core.filters.chebyshev import checked_interval
+from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.lanczos import extreme_ritz_value
 from spectralgcn.torch._layer import ConventionLayer, Resident, refuse_edge_index

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spectralgcn._arrays import Array
 from spectralgcn._backends import load_cupy
+from spectralgcn._base.arrays import Array
 
 
 def call_on_arrays(function: Callable[..., Array], *tensors: Tensor) -> Tensor:

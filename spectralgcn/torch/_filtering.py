@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from spectralgcn._filters.base import Filter
-from spectralgcn._partitioned import refuse_partitioned
-from spectralgcn._signals.blocks import check_rows
+from spectralgcn._core.filters.base import Filter
+from spectralgcn._core.graph.partitioned import refuse_partitioned
+from spectralgcn._signals.door import check_rows
 from spectralgcn.torch._exchange import as_complex, check_tensor
 from spectralgcn.torch._features import dense
 from spectralgcn.torch._linear import LinearMap, Side

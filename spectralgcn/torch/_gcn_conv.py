@@ -4,12 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spectralgcn._errors import warn
-from spectralgcn._filters.base import Filter
-from spectralgcn._filters.gcn import GcnFilter, gcn_filter
-from spectralgcn._graph import GraphLike
-from spectralgcn._laplacian import Laplacian
-from spectralgcn._partitioned import refuse_partitioned
+from spectralgcn._base.errors import warn
+from spectralgcn._core.filters.base import Filter
+from spectralgcn._core.filters.gcn import GcnFilter, gcn_filter
+from spectralgcn._core.graph import GraphLike
+from spectralgcn._core.graph.partitioned import refuse_partitioned
+from spectralgcn._core.laplacian import Laplacian
 from spectralgcn.torch._exchange import check_tensor
 from spectralgcn.torch._features import check_shape, is_sparse, mix
 from spectralgcn.torch._filtering import as_linear_map

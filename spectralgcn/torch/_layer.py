@@ -7,8 +7,8 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 import torch
 from torch import Tensor, nn
 
-from spectralgcn._checks import check_integer
-from spectralgcn._errors import warn
+from spectralgcn._base.checks import check_integer
+from spectralgcn._base.errors import warn
 
 
 class _Movable(Protocol):

@@ -7,8 +7,8 @@ from typing import Any
 
 from torch import Tensor
 
-from spectralgcn._arrays import Array
 from spectralgcn._backends.protocol import Backend
+from spectralgcn._base.arrays import Array
 from spectralgcn.torch._exchange import call_on_arrays, in_working_precision
 from spectralgcn.torch._function import Function
 

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spectralgcn._arrays import Floats
-from spectralgcn._checks import check_choice, check_integer, check_real
-from spectralgcn._errors import warn
-from spectralgcn._laplacian import Laplacian
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.checks import check_choice, check_integer, check_real
+from spectralgcn._base.errors import warn
+from spectralgcn._core.laplacian import Laplacian
 from spectralgcn.kernels._kernel import KernelLike
 from spectralgcn.torch._bases import BASES, from_chebyshev, in_chebyshev
 from spectralgcn.torch._chebyshev_layer import check_degree

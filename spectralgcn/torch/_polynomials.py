@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from torch import Tensor
 
-from spectralgcn._arrays import Array, Floats
+from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.operator import Operator, real_columns
 from spectralgcn._numerics.recurrences import clenshaw, walk_terms

@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from spectralgcn._arrays import Floats
-from spectralgcn._laplacian import Laplacian
+from spectralgcn._base.arrays import Floats
+from spectralgcn._core.laplacian import Laplacian
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.series import evaluate, fit_to_degree
 from spectralgcn.kernels import Bank

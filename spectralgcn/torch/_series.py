@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
-from spectralgcn._arrays import Array, Floats
+from spectralgcn._base.arrays import Array, Floats
 from spectralgcn.torch._exchange import call_on_arrays
 from spectralgcn.torch._function import Function
 from spectralgcn.torch._linear import LinearMap

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spectralgcn._arrays import Floats, read_only
-from spectralgcn._fourier.basis import FourierBasis
+from spectralgcn._base.arrays import Floats, read_only
+from spectralgcn._core.fourier.basis import FourierBasis
 from spectralgcn.torch._exchange import as_complex, check_tensor
 from spectralgcn.torch._features import check_shape, dense
 from spectralgcn.torch._layer import ConventionLayer, MixingLayer, Resident

@@ -5,8 +5,10 @@ from functools import cache, partial
 from types import ModuleType, SimpleNamespace
 
 import cupy as real_cupy
+import cupyx.scipy.fft
 import cupyx.scipy.sparse
 import numpy as np
+import scipy.fft
 import scipy.sparse
 
 from tests.emulation import hardware
@@ -173,9 +175,10 @@ cupy = Mirror(
     ndarray=ndarray,
 )
 _sparse = Mirror(cupyx.scipy.sparse, csr_matrix=csr_matrix)
-_scipy = Mirror(cupyx.scipy, sparse=_sparse)
+_fft = Mirror(cupyx.scipy.fft, scipy.fft)
+_scipy = Mirror(cupyx.scipy, fft=_fft, sparse=_sparse)
 _extras = Mirror(
     cupyx, errstate=lambda linalg: machine.switch(linalg_raises=linalg == "raise"), scipy=_scipy
 )
 
-MODULES = {module.__name__: module for module in (cupy, _extras, _scipy, _sparse)}
+MODULES = {module.__name__: module for module in (cupy, _extras, _scipy, _fft, _sparse)}

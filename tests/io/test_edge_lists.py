@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import spectralgcn as sg
-from spectralgcn._graph import merge
+from spectralgcn._core.graph import merge
 from spectralgcn.io import read_graph
 from spectralgcn.io._text import parse
 from tests.io.helpers import edges_of

@@ -9,8 +9,8 @@ import pytest
 
 import spectralgcn as sg
 from spectralgcn._backends.cpu import backend as cpu
+from spectralgcn._base.threads import thread_count
 from spectralgcn._signals import map_signal
-from spectralgcn._threads import thread_count
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")

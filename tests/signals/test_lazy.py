@@ -6,8 +6,8 @@ import pytest
 import spectralgcn as sg
 from spectralgcn._backends.cpu import backend as cpu
 from spectralgcn._backends.cpu import compiled
+from spectralgcn._base.threads import thread_count
 from spectralgcn._signals import map_signal
-from spectralgcn._threads import thread_count
 
 pytestmark = pytest.mark.usefixtures("one_panel_width")
 

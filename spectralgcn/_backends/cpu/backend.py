@@ -1,6 +1,7 @@
 """The backend protocol on the host."""
 
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.sparse import csc_array
 from spectralgcn._backends.cpu.reference import ScipyMatrix
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import Panel, PreparedMatrix
-from spectralgcn._threads import for_each, preparing
+from spectralgcn._base.threads import for_each, preparing
 
 COMPILED_FROM = 10_000_000
 """Jobs of fewer multiplications go to SciPy, because loading Numba would take far longer."""
@@ -29,6 +30,10 @@ class NumpyBackend:
     @property
     def xp(self) -> Any:
         return np
+
+    @property
+    def fft(self) -> Any:
+        return import_module("scipy.fft")  # Slow to import.
 
     def accept(self, signal: Any) -> NDArray[Any]:
         if isinstance(signal, np.ndarray):

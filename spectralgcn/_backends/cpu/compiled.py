@@ -16,7 +16,7 @@ from spectralgcn._backends.cpu.native.sweeps import SPACING, compile_sweeps
 from spectralgcn._backends.cpu.planning import panel_widths, plan_sweeps
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import CURRENT, Steps
-from spectralgcn._threads import for_row_ranges, run_together, thread_count
+from spectralgcn._base.threads import for_row_ranges, run_together, thread_count
 
 _WORK_PER_CALL = 2 * 10**9
 """Multiplications between two chances to notice Ctrl-C: a fraction of a second."""

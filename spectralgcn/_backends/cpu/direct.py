@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from spectralgcn._backends.cpu.native.lanes import TILE_BYTES
 from spectralgcn._backends.cpu.native.product import compile_product
 from spectralgcn._backends.matrix import ScaledAdjacency
-from spectralgcn._threads import for_row_ranges
+from spectralgcn._base.threads import for_row_ranges
 
 
 class DirectMatrix:

@@ -15,8 +15,7 @@ from scipy.sparse import csr_array
 from spectralgcn._backends.cpu.native.step import SLICE
 from spectralgcn._backends.cpu.native.structure import compile_clustering, compile_search
 from spectralgcn._backends.matrix import ScaledAdjacency
-
-Integers = NDArray[np.int32]
+from spectralgcn._base.arrays import Integers
 
 CHUNK_COST = 8192
 """Entries in one task: some microseconds of work, beside a tenth of one to draw it."""

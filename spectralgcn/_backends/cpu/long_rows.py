@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import row_of_each_entry
 from spectralgcn._backends.matrix import ranks_within
+from spectralgcn._base.arrays import Mask, row_of_each_entry
 
 RUN = 1024
 """The entries of a long row that go into one partial sum."""
@@ -33,7 +33,7 @@ def with_accurate_sums(matrix: csr_array, dtype: np.dtype) -> "csr_array | Split
 class SplitMatrix:
     """The short rows as they are, and the long ones as a row for each run and a sum of the runs."""
 
-    def __init__(self, matrix: csr_array, is_long: NDArray[np.bool_], dtype: np.dtype) -> None:
+    def __init__(self, matrix: csr_array, is_long: Mask, dtype: np.dtype) -> None:
         self._hubs = np.flatnonzero(is_long)
         self._short = matrix.astype(dtype)
         self._short.data[np.repeat(is_long, np.diff(matrix.indptr))] = 0

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, eye_array
 
 from spectralgcn._backends.cpu.long_rows import SplitMatrix, with_accurate_sums
 from spectralgcn._backends.matrix import ScaledAdjacency
-from spectralgcn._backends.plain_panel import PlainPanel
+from spectralgcn._backends.protocol import PlainPanel
 
 
 class ScipyMatrix:

@@ -1,12 +1,12 @@
 """The backend protocol on a GPU."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Array
 from spectralgcn._backends.cpu import NumpyBackend
 from spectralgcn._backends.cuda import reductions
 from spectralgcn._backends.cuda.matrix import CudaMatrix
@@ -14,7 +14,8 @@ from spectralgcn._backends.cuda.memory import columns_at_once, explain_shortage,
 from spectralgcn._backends.cuda.runtime import load_cupy
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import PreparedMatrix
-from spectralgcn._errors import ConvergenceError
+from spectralgcn._base.arrays import Array
+from spectralgcn._base.errors import ConvergenceError
 
 _DLPACK_CUDA = (2, 13)  # Device memory and managed memory.
 _HOST = NumpyBackend()
@@ -28,6 +29,10 @@ class CupyBackend:
     @property
     def xp(self) -> Any:
         return load_cupy()
+
+    @property
+    def fft(self) -> Any:
+        return import_module("cupyx.scipy.fft")
 
     def accept(self, signal: Any) -> Array:
         cupy = load_cupy()

@@ -7,11 +7,10 @@ loads coalesce even when each of its threads has a row of its own, as at width 1
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import Array
 from spectralgcn._backends.matrix import ScaledAdjacency, ranks_within
+from spectralgcn._base.arrays import Array, Integers
 
 SLICE = 32
 
@@ -23,8 +22,6 @@ _REORDER_FROM = 4096
 """The iterate of a smaller graph stays in the cache in any order."""
 _MESH_DEGREE = 1024
 """A longer row marks a small world, where Cuthill-McKee gains little and takes quadratic time."""
-
-Integers = NDArray[np.integer]
 
 
 class Layout(NamedTuple):

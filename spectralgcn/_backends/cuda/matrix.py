@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._arrays import Array
 from spectralgcn._backends.cuda.launch import bind
 from spectralgcn._backends.cuda.layout import Layout, lay_out
 from spectralgcn._backends.cuda.memory import Resident, columns_at_once, upload
 from spectralgcn._backends.cuda.runtime import load_cupy
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import CURRENT, Steps
+from spectralgcn._base.arrays import Array
 
 _NO_TERMS = None, 0, 0, 0, 0
 

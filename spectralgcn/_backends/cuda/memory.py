@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._arrays import Array
 from spectralgcn._backends.cuda.runtime import load_cupy
+from spectralgcn._base.arrays import Array
 
 WORKING_BYTES = 4 * 2**30
 """Wider jobs go in panels. It is not read from the card, so that their width is repeatable."""

@@ -6,9 +6,9 @@ Here a first pass reduces many parts of each column at once, and further passes 
 
 import numpy as np
 
-from spectralgcn._arrays import Array
 from spectralgcn._backends.cuda.launch import C_TYPES, THREADS, compile_instance
 from spectralgcn._backends.cuda.runtime import load_cupy
+from spectralgcn._base.arrays import Array
 
 _SUM, _MAXIMUM, _DOT = range(3)
 

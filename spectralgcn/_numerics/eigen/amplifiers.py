@@ -5,12 +5,12 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from spectralgcn._arrays import Array
+from spectralgcn._base.arrays import Array
 from spectralgcn._numerics.eigen.blocks import orthonormalize
 from spectralgcn._numerics.eigen.problem import DOUBLE, SINGLE, Problem
-from spectralgcn._numerics.elimination import Solve
 from spectralgcn._numerics.operator import real_columns
-from spectralgcn._numerics.solver import EXACT, Solver
+from spectralgcn._numerics.solve import EXACT, Solver
+from spectralgcn._numerics.solve.elimination import Solve
 
 PROVEN_UPPER = 1.0001
 """Above the whole spectrum, even once the matrix is rounded to float32."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from spectralgcn._arrays import Array, Floats
+from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._numerics.eigen.problem import Problem, precision_of
 from spectralgcn._numerics.tall import inner, rotate, subtract_product
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spectralgcn._arrays import Array
+from spectralgcn._base.arrays import Array
 from spectralgcn._numerics.eigen.amplifiers import Amplifier, amplify
 from spectralgcn._numerics.eigen.blocks import inner_products, orthonormalize, small_eigh
 from spectralgcn._numerics.eigen.problem import DOUBLE

@@ -7,9 +7,8 @@ amplifies what lies below the block's highest Ritz value, and then takes the Rit
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats, Mask
 from spectralgcn._numerics.eigen.amplifiers import (
     PROVEN_UPPER,
     SHIFT,
@@ -20,7 +19,7 @@ from spectralgcn._numerics.eigen.amplifiers import (
 from spectralgcn._numerics.eigen.guard import recover_skipped
 from spectralgcn._numerics.eigen.problem import DOUBLE, SINGLE
 from spectralgcn._numerics.eigen.subspace import Subspace
-from spectralgcn._numerics.solver import costs
+from spectralgcn._numerics.solve import costs
 
 MAX_PRODUCTS = 200_000
 """Sparse products for each vector, after which the iteration gives up."""
@@ -180,7 +179,7 @@ class Iteration:
             self._may_use_single = False
         return SINGLE
 
-    def _polish(self, cut: float, noisy: NDArray[np.bool_]) -> None:
+    def _polish(self, cut: float, noisy: Mask) -> None:
         space, amplifier = self.space, self._amplifier(DOUBLE)
         degrees = _POLISH_DEGREE * (noisy | (space.precision == SINGLE))
         degrees[space.count + _MIXING_SPARES :] = 0

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import diags_array, eye_array
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats
 from spectralgcn._numerics.eigen.problem import Eigenpairs, Hermitian
 
 USUAL_SPREAD = 1e3

@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._arrays import Array, Floats
 from spectralgcn._backends.protocol import CURRENT, Steps
+from spectralgcn._base.arrays import EPS, Array, Floats
 from spectralgcn._numerics.edge_form import EdgeForm
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.null_space import NullSpace
 from spectralgcn._numerics.operator import SparseOperator, real_columns
-from spectralgcn._numerics.solver import Solver
+from spectralgcn._numerics.solve import Solver
 from spectralgcn._numerics.tall import inner, subtract_product
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
-EPS = float(np.finfo(DOUBLE).eps)
+
 FINEST_TOL = 1e-13
 
 _CHUNK_ENTRIES = 2**22

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._numerics.eigen.problem import EPS, Eigenpairs, Hermitian
-from spectralgcn._numerics.elimination import factorize_accurately
+from spectralgcn._base.arrays import EPS, Floats
+from spectralgcn._numerics.eigen.problem import Eigenpairs, Hermitian
+from spectralgcn._numerics.solve.elimination import factorize_accurately
 
 _TINY = 1e-7
 """Below this share of the largest eigenvalue, a plain solver leaves fewer than nine digits."""

@@ -4,9 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spectralgcn._arrays import Array
+from spectralgcn._base.arrays import Array, Rows
 from spectralgcn._numerics.eigen.amplifiers import (
     PROVEN_UPPER,
     Amplifier,
@@ -114,7 +113,7 @@ class Subspace:
         if self.precision != DOUBLE:
             self.block, self._is_orthonormal = self.block.astype(self.problem.dtype(DOUBLE)), False
 
-    def sweep(self, amplifier: Amplifier, cut: float, degrees: NDArray[np.intp]) -> None:
+    def sweep(self, amplifier: Amplifier, cut: float, degrees: Rows) -> None:
         """Amplify each column to at least its degree, and leave the block orthonormal."""
         lowest = float(self.values[0])
         for group in column_groups(len(degrees), self.width):

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from spectralgcn._graph import DiGraph, Graph
-from spectralgcn._graph.foreign import Parts
+from spectralgcn._core.graph import DiGraph, Graph
+from spectralgcn._core.graph.foreign import Parts
 from spectralgcn.io._cells import (
     SUMMARY,
     NodeFinder,

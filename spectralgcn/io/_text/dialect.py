@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from spectralgcn._checks import check_choice, check_integer
+from spectralgcn._base.checks import check_choice, check_integer
 from spectralgcn.io._cells import clean, first_repeat, is_number, is_value, is_word
 from spectralgcn.io._files import note
 from spectralgcn.io._text.separators import WHITESPACE, commonest, find_separator

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
-from spectralgcn._graph.edges import Edges, number_nodes
+from spectralgcn._base.arrays import Floats
+from spectralgcn._core.graph.edges import Edges, number_nodes
 from spectralgcn.io._cells import is_number, name_key, typed
 from spectralgcn.io._files import check_claim, note
 from spectralgcn.io._listing import mixed_edges

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._extras import needs_extra
-from spectralgcn._threads import for_each
+from spectralgcn._base.arrays import Mask, Rows
+from spectralgcn._base.errors import needs_extra
+from spectralgcn._base.threads import for_each
 from spectralgcn.io._text.dialect import Dialect, Row, rows
 from spectralgcn.io._text.separators import WHITESPACE
 
@@ -159,7 +160,7 @@ def _starts_with_zero(codes: NDArray[np.uint8]) -> bool:
     return not ((in_exponent & signed) | in_date).all()
 
 
-def factorize(cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[str]]:
+def factorize(cells: NDArray[Any]) -> tuple[Rows, list[str]]:
     """Each cell's position among the distinct texts, and these in order of appearance."""
     pandas = import_pandas()
     if cells.dtype.kind != "S":
@@ -176,11 +177,11 @@ def factorize(cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[str]]:
     return codes, [cell.decode() for cell in cells[firsts].tolist()]
 
 
-def is_blank(cells: NDArray[Any]) -> NDArray[np.bool_]:
+def is_blank(cells: NDArray[Any]) -> Mask:
     return cells == b"" if cells.dtype.kind == "S" else import_pandas().isna(cells)
 
 
-def filled_rows(columns: list[NDArray[Any]]) -> NDArray[np.intp] | None:
+def filled_rows(columns: list[NDArray[Any]]) -> Rows | None:
     """The rows that hold more than separators, or None if all do."""
     if any(cells.dtype.kind == "i" for cells in columns):
         return None

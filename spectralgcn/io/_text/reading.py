@@ -7,9 +7,9 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from spectralgcn._extras import needs_extra
-from spectralgcn._graph.edges import Edges
-from spectralgcn._graph.foreign import Parts
+from spectralgcn._base.errors import needs_extra
+from spectralgcn._core.graph.edges import Edges
+from spectralgcn._core.graph.foreign import Parts
 from spectralgcn.io._files import as_utf8, note, parsing
 from spectralgcn.io._text.adjacency import is_adjacency, read_adjacency_table
 from spectralgcn.io._text.dialect import Dialect, TextOptions, sniff

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spectralgcn._base.arrays import Rows
 from spectralgcn._signals.containers import is_table
 from spectralgcn._signals.matching import as_index
 from spectralgcn.io._cells import NodeFinder, as_cell
@@ -20,7 +21,7 @@ _LAYOUT = "spectralgcn.layout"
 
 def as_frame(
     content: Content,
-    positions: NDArray[np.intp],
+    positions: Rows,
     nodes: Sequence[Hashable],
     separator: str,
     match: str,

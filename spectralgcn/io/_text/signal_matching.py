@@ -4,13 +4,13 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spectralgcn._base.arrays import Rows
 from spectralgcn.io._cells import NodeFinder, shorten, typed
 from spectralgcn.io._text.signal_table import Content
 
 
-def node_positions(content: Content, nodes: Sequence[Hashable], match: str) -> NDArray[np.intp]:
+def node_positions(content: Content, nodes: Sequence[Hashable], match: str) -> Rows:
     """The node that each of the file's rows or columns belongs to, or −1."""
     n, what = len(nodes), content.nodes_in.removesuffix("s")
     if content.labels is None or match == "position":

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats
 from spectralgcn.io._cells import SUMMARY, NodeFinder, is_number, is_value, is_word, shorten
 from spectralgcn.io._files import note
 from spectralgcn.io._text.dialect import Dialect, TextOptions, rows

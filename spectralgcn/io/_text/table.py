@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._arrays import Floats
+from spectralgcn._base.arrays import Floats, Rows
 from spectralgcn.io._cells import GAPS, as_integer, clean, is_number, is_value, is_word
 from spectralgcn.io._text.dialect import Dialect, rows
 from spectralgcn.io._text.parse import factorize, filled_rows, is_blank, parse_columns
@@ -71,7 +71,7 @@ class Table:
         parts = [self._columns[column] for column in columns]
         return np.stack(parts).T if all(part.dtype.kind == "i" for part in parts) else None
 
-    def labels(self, columns: Sequence[int]) -> tuple[NDArray[np.intp], list[str]]:
+    def labels(self, columns: Sequence[int]) -> tuple[Rows, list[str]]:
         """The distinct texts in order of appearance, and each cell's position among them."""
         cells = np.column_stack([self._columns[column] for column in columns]).ravel()
         codes, distinct = factorize(cells)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._graph import DiGraph, Graph
+from spectralgcn._core.graph import DiGraph, Graph
 from spectralgcn.io._cells import as_cell, compact
 from spectralgcn.io._listing import listed_entries
 

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import spectralgcn as sg
-from spectralgcn import _threads as threads
 from spectralgcn._backends.cpu import backend as cpu
 from spectralgcn._backends.cpu import compiled, layout
 from spectralgcn._backends.cpu.compiled import CompiledMatrix
@@ -17,7 +16,8 @@ from spectralgcn._backends.cpu.direct import DirectMatrix
 from spectralgcn._backends.cpu.planning import plan_sweeps
 from spectralgcn._backends.cpu.reference import ScipyMatrix
 from spectralgcn._backends.protocol import CURRENT, Steps
-from spectralgcn._laplacian import spectrum_of
+from spectralgcn._base import threads
+from spectralgcn._core.laplacian import spectrum_of
 
 FLOAT64 = np.dtype(np.float64)
 

@@ -5,7 +5,7 @@ import pytest
 
 import spectralgcn as sg
 from spectralgcn._backends.cuda import CupyBackend, launch, matrix, memory, reductions
-from spectralgcn._numerics.conjugate_gradients import ConjugateGradients
+from spectralgcn._numerics.solve.conjugate_gradients import ConjugateGradients
 from tests.emulation.hardware import machine
 
 N = 400

@@ -1,0 +1,1 @@
+"""What a spectrum or a filter can tell about a graph and its signals."""

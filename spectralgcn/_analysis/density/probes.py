@@ -1,0 +1,111 @@
+"""What the estimates from Chebyshev moments share: random probes, and the scale of a spectrum."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from spectralgcn._base.arrays import Array, Floats
+from spectralgcn._core.laplacian import Spectrum
+from spectralgcn._numerics.interval import Interval
+from spectralgcn._numerics.moments import chebyshev_moments
+from spectralgcn._numerics.operator import Operator
+from spectralgcn._numerics.rational import to_s
+
+_BATCH_ENTRIES = 2**23
+_LONG_RANGE = 640
+"""The degree of a polynomial grows with the root of `spectral_range`. From here on it is 25 times
+that of a series in the resolvent, whose solves cost about 25 products each."""
+_SOLVE_TOL = 1e-12
+
+
+class SpectrumSampler:
+    """Computes Chebyshev moments of the Hermitian M^½·L·M^-½, for blocks on the backend.
+
+    With a `gamma`, they are moments in s = γx/(1 + γx), x being λ above the interval's lower end.
+    That squeezes any spectrum into [0, 1], at the price of a solve for each product. `operator`
+    and `interval` are then those of s.
+    """
+
+    def __init__(self, spectrum: Spectrum, gamma: float = 0.0) -> None:
+        self._spectrum, self.gamma = spectrum, gamma
+        self.backend = spectrum.backend
+        self.operator: Any = spectrum.operator
+        self.interval = spectrum.interval
+        if gamma:
+            self.operator = spectrum.resolvent(gamma, _SOLVE_TOL)
+            self.interval = Interval(0.0, float(to_s(spectrum.interval.width, gamma)))
+
+    def symmetric(self, block: Array) -> Array:
+        """M^½·block, as a new block in double precision."""
+        dtype = np.promote_types(block.dtype, self._spectrum.operator.dtype)
+        seen = block.astype(dtype)
+        if self._spectrum.roots is not None:
+            seen *= self._roots()
+        return seen
+
+    def without_null_part(self, block: Array) -> Array:
+        varying = block.astype(np.promote_types(block.dtype, self._spectrum.operator.dtype), "C")
+        self._spectrum.null_space.remove(varying)
+        return varying
+
+    def varying_part(self, block: Array) -> Array:
+        """A signal without its part at λ = 0, in its own precision."""
+        varying = self.without_null_part(self.symmetric(block))
+        if self._spectrum.roots is not None:
+            varying /= self._roots()
+        return varying.astype(block.dtype)
+
+    def moments(self, block: Array, degree: int) -> Floats:
+        twin = self.operator.twin if self.gamma else self._spectrum.twin
+        return chebyshev_moments(twin, self.interval, degree, block)
+
+    def _roots(self) -> Array:
+        roots = self._spectrum.roots
+        assert roots is not None
+        return self._spectrum.on_device("the masses' roots", lambda: [roots[:, None]])[0]
+
+    def trace_moments(
+        self, degree: int, n_probes: int, seed: int, *, as_signals: bool = False
+    ) -> Floats:
+        """Columns whose mean estimates the trace of each T_k over the eigenvalues above 0.
+
+        `as_signals` weights the nodes as `symmetric` does those of a signal.
+        """
+        batches = []
+        for probes in probe_batches(self._spectrum.twin, (degree + 1) // 2, n_probes, seed):
+            block = self.backend.to_device(probes)
+            block = self.symmetric(block) if as_signals else block
+            batches.append(self.moments(self.without_null_part(block), degree))
+        return np.hstack(batches)
+
+
+def probe_batches(
+    operator: Operator, n_steps: int, n_probes: int, seed: int, copies: int = 1
+) -> Iterator[Floats]:
+    """Columns z for which z·zᵀ is I on average: random signs, or √n·I itself if that is no wider.
+
+    A batch is narrow enough for `copies` of it to fit in a modest amount of memory, and suits the
+    backend for `n_steps` products. The columns do not depend on the batching.
+    """
+    rng = np.random.default_rng(seed)
+    n = operator.n
+    count = min(n_probes, n)
+    suited = operator.backend.batch_width(operator.n_entries * max(n_steps, 1), count)
+    width = min(max(8, _BATCH_ENTRIES // (n * copies)), suited)
+    for start in range(0, count, width):
+        size = min(width, count - start)
+        if count == n:
+            yield np.eye(n, size, -start) * n**0.5
+        else:
+            yield np.ascontiguousarray((rng.random((size, n)) < 0.5).T) * 2.0 - 1
+
+
+def spectral_range(spectrum: Spectrum) -> float:
+    """The interval's width over a typical eigenvalue: 2 to 3, unless hubs stretch it."""
+    return spectrum.interval.width / spectrum.typical_eigenvalue or 1.0
+
+
+def squeezing_gamma(spectrum: Spectrum) -> float:
+    """The γ for a spectrum that hubs or thin triangles stretch too far for polynomials, or 0."""
+    return 0.5 / spectrum.typical_eigenvalue if spectral_range(spectrum) > _LONG_RANGE else 0.0

@@ -1,0 +1,54 @@
+"""A report of what is installed and usable, for a bug report or a first look at a machine."""
+
+import platform
+import sys
+
+from spectralgcn._backends import describe_device, why_unusable
+from spectralgcn._base.threads import thread_count
+
+_REQUIRED = ["numpy", "scipy", "numba"]
+_OPTIONAL = ["cupy-cuda12x", "cupy-cuda13x", "cupy", "torch", "dask", "pandas", "matplotlib"]
+
+
+class Report(str):
+    """Text that a prompt or a notebook shows as it is, without quotes."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def show_config() -> str:
+    """Report the installed versions, the number of threads, and which backends are usable.
+
+    If CuPy is installed, this tries out the GPU.
+
+    Returns
+    -------
+    str
+        The report. A notebook displays it, and a script needs to print it.
+
+    Examples
+    --------
+    >>> print(sg.show_config())
+    spectralgcn ...
+    backend numpy   usable, threads: ...
+    backend cupy    ...
+    """
+    from importlib.metadata import distributions  # Slow to import.
+
+    lines = {
+        "spectralgcn": sys.modules["spectralgcn"].__version__,
+        "python": f"{platform.python_version()} on {platform.platform()}",
+    }
+    for name in _REQUIRED + _OPTIONAL:
+        if installed := next(iter(distributions(name=name)), None):
+            lines[name] = installed.version
+        elif name in _REQUIRED:
+            lines[name] = "not installed"
+    reason = why_unusable()
+    lines["backend numpy"] = f"usable, threads: {thread_count()}"
+    lines["backend cupy"] = f"not usable. {reason}" if reason else f"usable, {describe_device()}"
+    lines["backend auto"] = "numpy" if reason else "cupy"
+    return Report("\n".join(f"{name:<16}{text}" for name, text in lines.items()))

@@ -1,0 +1,1 @@
+"""What every layer needs: array types, checks of arguments, errors and threads."""

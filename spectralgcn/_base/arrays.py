@@ -1,0 +1,75 @@
+"""Array types, read-only arrays for immutable values, and ways to walk an array."""
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Array: TypeAlias = Any
+"""An array of any backend: NumPy's on the host or CuPy's on a device."""
+
+Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Rows: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that cannot be written through."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def read_only_matrix(matrix: csr_array) -> csr_array:
+    """A matrix on the same memory, through which neither values nor structure can be changed."""
+    view = copy.copy(matrix)
+    view.data, view.indices, view.indptr = map(read_only, (view.data, view.indices, view.indptr))
+    return view
+
+
+def row_of_each_entry(matrix: csr_array) -> NDArray[np.int32]:
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def without_diagonal(matrix: csr_array) -> csr_array:
+    """A copy that stores nothing on its diagonal."""
+    links = matrix.copy()
+    links.data[row_of_each_entry(links) == links.indices] = 0
+    links.eliminate_zeros()
+    return links
+
+
+def cache_blocks(first: int, last: int) -> Iterator[slice]:
+    """Slices whose temporaries stay in the cache."""
+    return (slice(start, min(start + 32768, last)) for start in range(first, last, 32768))
+
+
+def aligned_empty(size: int) -> Floats:
+    """Uninitialized float64 numbers that start on a cache line."""
+    space = np.empty(size + 8)
+    return space[-space.ctypes.data % 64 // 8 :][:size]
+
+
+Sampler: TypeAlias = Callable[[slice], NDArray[Any]]
+"""From a range of members to their values at some fixed points, with a column for each."""
+
+_VALUES_IN_A_BATCH = 2**15
+
+
+def batches(count: int, size_of_each: int, at_least: int = 1) -> list[slice]:
+    """Ranges that cover `count` items. Each fits in the cache, unless `at_least` items do not."""
+    step = max(at_least, _VALUES_IN_A_BATCH // max(size_of_each, 1))
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def with_columns(table: NDArray[Any], members: slice, values: NDArray[Any]) -> NDArray[Any]:
+    """Write into the table, which is replaced by a complex one when complex values first come."""
+    table = table.astype(np.result_type(table, values), copy=False)
+    table[:, members] = values
+    return table

@@ -1,0 +1,133 @@
+"""The thread pool under the compiled loops.
+
+Numba's own `parallel=True` is not used: its layers abort under concurrent callers, or kill a
+forked child.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import TypeVar
+
+from spectralgcn._base.checks import check_integer
+
+Item = TypeVar("Item")
+
+_LEAST_RANGE, _LARGEST_RANGE = 10**5, 10**8
+"""Operations in one call: enough to be worth a thread, and few enough for a prompt Ctrl-C."""
+
+_limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
+_pool: ThreadPoolExecutor | None = None
+_pool_lock = threading.Lock()
+_preparation_lock = threading.Lock()
+
+
+@contextmanager
+def limit_threads(n: int) -> Iterator[None]:
+    """Limit the CPU threads that the library's sparse products use inside a ``with`` block.
+
+    The limit applies only to calls from the current thread, and does not change any result.
+    Outside such a block it is ``OMP_NUM_THREADS``, or else the number of available cores.
+
+    Parameters
+    ----------
+    n
+        The largest number of threads, at least 1.
+
+    Returns
+    -------
+    context manager
+        It restores the previous limit when the block ends.
+
+    Examples
+    --------
+    >>> with sg.limit_threads(1):
+    ...     y = sg.gcn_filter([[0, 1], [1, 0]])([1.0, 0.0])
+    """
+    token = _limit.set(check_integer("n", n, at_least=1))
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def thread_count() -> int:
+    """How many threads the current caller may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    setting = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    limit = _limit.get() or (int(setting) if setting.isdecimal() else None)
+    return min(filter(None, [cores or 1, limit]))
+
+
+def run_together(work: Callable[[int], None], at_most: int) -> None:
+    """Call work(0) here, and work(1), … on idle threads. Each must be able to do all the job."""
+    if at_most <= 1:
+        return work(0)
+    tasks: list[Future[None]] = []
+    # This list is emptied at the end. Otherwise a task that is still queued keeps the arrays alive.
+    shared = [work]
+    try:
+        with suppress(RuntimeError):  # No thread starts once the interpreter is shutting down.
+            for number in range(1, min(thread_count(), at_most)):
+                tasks.append(_get_pool().submit(lambda home: shared[0](home), number))
+        work(0)
+    finally:
+        started = [task for task in tasks if not task.cancel()]
+        wait(started)
+        shared.clear()
+    for task in started:
+        task.result()
+
+
+def for_each(function: Callable[[Item], object], items: Iterable[Item]) -> None:
+    """Call `function` on each item, in any order and on any thread."""
+    pending = list(items)[::-1]
+
+    def work(_: int) -> None:
+        try:
+            while True:
+                try:
+                    item = pending.pop()
+                except IndexError:
+                    return
+                function(item)
+        finally:
+            pending.clear()  # After an error or Ctrl-C, the others stop too.
+
+    run_together(work, len(pending))
+
+
+def for_row_ranges(function: Callable[[int, int], object], n_rows: int, cost: int) -> None:
+    """Call `function(first, last)` on ranges that cover the rows, of `cost` operations in all."""
+    if cost < 2 * _LEAST_RANGE:
+        function(0, n_rows)
+        return
+    n_ranges = max(min(cost // _LEAST_RANGE, 8 * thread_count()), cost // _LARGEST_RANGE)
+    bounds = [n_rows * part // n_ranges for part in range(n_ranges + 1)]
+    for_each(lambda part: function(bounds[part], bounds[part + 1]), range(n_ranges))
+
+
+def preparing() -> threading.Lock:
+    """Held while a matrix is prepared, so that threads that share one prepare it once."""
+    return _preparation_lock
+
+
+def _get_pool() -> ThreadPoolExecutor:
+    global _pool
+    with _pool_lock:
+        if _pool is None:
+            _pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="spectralgcn")
+        return _pool
+
+
+def _forget_threads() -> None:
+    """A forked child has none of its parent's threads, not even those that held a lock."""
+    global _pool, _pool_lock, _preparation_lock
+    _pool, _pool_lock, _preparation_lock = None, threading.Lock(), threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)

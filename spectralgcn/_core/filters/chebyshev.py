@@ -1,0 +1,195 @@
+"""The Chebyshev approximation of a kernel, and the Chebyshev basis of a signal."""
+
+from functools import partial
+from typing import Any, cast
+
+from spectralgcn._base.arrays import Array
+from spectralgcn._base.checks import check_choice, check_integer, check_real
+from spectralgcn._core.filters import coverage
+from spectralgcn._core.filters.polynomial import PolynomialFilter
+from spectralgcn._core.graph.partitioned import Partitioned
+from spectralgcn._core.laplacian import Laplacian, Spectrum, partitioned_spectrum, spectrum_of
+from spectralgcn._numerics.interval import Interval
+from spectralgcn._numerics.lanczos import extreme_ritz_value
+from spectralgcn._numerics.operator import Operator, promoted
+from spectralgcn._numerics.recurrences import chebyshev_terms
+from spectralgcn._numerics.series import MAX_DEGREE, Series, fit_to_degree, fit_to_tolerance
+from spectralgcn._signals import map_signal
+from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel
+
+_STEPS_TO_DISPROVE = 40
+
+
+def chebyshev_filter(
+    L: Laplacian,
+    kernel: KernelLike,
+    *,
+    tol: float | None = None,
+    degree: int | None = None,
+    damping: str | None = None,
+    lambda_max: float | None = None,
+) -> PolynomialFilter:
+    """Approximate h(L) by a polynomial, which needs no eigenvectors.
+
+    The filter is Σ c_k·T_k(L̃), where T_k is the Chebyshev polynomial of degree k and L̃ is L with
+    its interval mapped to [−1, 1] (Hammond, Vandergheynst and Gribonval, 2011). Applying it costs
+    one sparse matrix product per degree.
+
+    Parameters
+    ----------
+    L
+        The Laplacian. The filter runs on its backend, or on the workers that hold its graph if
+        that comes from `distributed.partition`.
+    kernel
+        Any function of λ, or a `kernels.Bank`.
+    tol
+        The greatest max |h − p| over the interval, relative to max |h|. The filter has the least
+        degree that meets it. The default is 1e-8, or 1e-2 for the piecewise bank designs.
+    degree
+        The polynomial's degree, at most 100,000, instead of `tol`.
+    damping
+        ``"jackson"``, with `degree`, trades sharpness for no ripple beside a jump.
+    lambda_max
+        Your own bound on the eigenvalues, instead of ``L.spectral_bound``. A tighter one lowers
+        the degree; one that is too low makes the filter diverge, and is refused if Lanczos steps
+        disprove it. Those cost a few times as much as filtering one signal.
+
+    Returns
+    -------
+    PolynomialFilter
+        Call it on a signal of shape (n,) or (n, ...).
+
+    Raises
+    ------
+    ConvergenceError
+        If no degree meets `tol`, as for a kernel that jumps. `spectral_filter` has other methods.
+
+    Examples
+    --------
+    >>> L = sg.laplacian([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+    >>> heat = sg.chebyshev_filter(L, sg.kernels.Heat(1.0))
+    >>> heat([1.0, 0.0, 0.0]).round(6)
+    array([0.525571, 0.316738, 0.157691])
+    >>> heat.error_estimate < 1e-8
+    True
+    """
+    partitioned = partitioned_spectrum(L)
+    spectrum = partitioned or spectrum_of(L)
+    h = as_kernel(kernel)
+    check_choice("damping", damping, [None, "jackson"])
+    if tol is not None and degree is not None:
+        raise ValueError(f"tol={tol!r} and degree={degree!r} exclude each other; pass only one.")
+    if damping and degree is None:
+        raise ValueError('damping="jackson" needs degree=, since a damped series converges slowly.')
+    interval = _claimed_interval(spectrum, lambda_max)
+    if degree is None:
+        tol = h._checked_tol(tol)
+        series = coverage.fit_on_spectrum(h, spectrum, interval, tol)
+    else:
+        degree = check_integer("degree", degree, at_most=MAX_DEGREE)
+        series = fit_to_degree(h._target(interval), degree, jackson=damping == "jackson")
+        inflation = coverage.inflation(h, spectrum, interval, series)
+        series = series._replace(error=series.error * inflation)
+    _check_claim(spectrum, interval.upper, len(series.coefficients) - 1)
+    kind = partitioned.filter_class if partitioned else PolynomialFilter
+    return _filter_of(kind, L, spectrum, h, interval, series)
+
+
+def fit_chebyshev(L: Laplacian, h: Kernel, tol: float, max_degree: int) -> PolynomialFilter:
+    """As `chebyshev_filter` with a tolerance, but it gives up at a lower degree."""
+    spectrum = spectrum_of(L)
+    fit = partial(fit_to_tolerance, h._target(spectrum.interval), max_degree=max_degree)
+    series = coverage.fit_on_spectrum(h, spectrum, spectrum.interval, tol, fit)
+    return _filter_of(PolynomialFilter, L, spectrum, h, spectrum.interval, series)
+
+
+def _filter_of(
+    kind: type[PolynomialFilter],
+    L: Laplacian,
+    spectrum: Spectrum,
+    h: Kernel,
+    interval: Interval,
+    series: Series,
+) -> PolynomialFilter:
+    coverage.warn_of_poor_fit(h, spectrum, interval, series)
+    coefficients = series.coefficients if h._n_members else series.coefficients[:, 0]
+    return kind(spectrum.operator, L.graph.nodes, interval, coefficients, series.error)
+
+
+def chebyshev_basis(L: Laplacian, x: Any, degree: int, *, lambda_max: float | None = None) -> Any:
+    """The Chebyshev polynomials of the Laplacian, applied to a signal.
+
+    These are T_0(L̃)·x … T_degree(L̃)·x with L̃ = (2/lambda_max)·L − I, the features of ChebNet
+    (Defferrard, Bresson and Vandergheynst, 2016). For a Chebyshev filter f,
+    ``chebyshev_basis(L, x, f.degree) @ f.coefficients`` is ``f(x)``.
+
+    Parameters
+    ----------
+    L
+        The Laplacian. The work runs on its backend.
+    x
+        The signal, of shape (n,) or (n, ...).
+    degree
+        The highest degree.
+    lambda_max
+        Your own bound on the eigenvalues, as in `chebyshev_filter`.
+
+    Returns
+    -------
+    array
+        The shape of `x`, with a last axis of length degree + 1.
+
+    Examples
+    --------
+    >>> L = sg.laplacian([[0, 1], [1, 0]], "symmetric")
+    >>> sg.chebyshev_basis(L, [1.0, 0.0], 2)
+    array([[ 1.,  0.,  1.],
+           [ 0., -1.,  0.]])
+    """
+    spectrum = spectrum_of(L)
+    degree = check_integer("degree", degree, at_most=MAX_DEGREE)
+    interval = checked_interval(spectrum, lambda_max, degree)
+    terms = partial(_terms, spectrum.operator, interval, degree)
+    return map_signal(
+        terms,
+        x,
+        spectrum.backend,
+        L.graph.nodes,
+        members_out=degree + 1,
+        makes_complex=spectrum.operator.dtype.kind == "c",
+    )
+
+
+def _terms(operator: Operator, interval: Interval, degree: int, block: Array) -> Array:
+    return chebyshev_terms(operator, interval, degree, promoted(block, operator))
+
+
+def checked_interval(spectrum: Spectrum, lambda_max: float | None, degree: int) -> Interval:
+    """The proven interval, or with the caller's upper end if Lanczos does not disprove that."""
+    interval = _claimed_interval(spectrum, lambda_max)
+    _check_claim(spectrum, interval.upper, degree)
+    return interval
+
+
+def _claimed_interval(spectrum: Spectrum, lambda_max: float | None) -> Interval:
+    if lambda_max is None:
+        return spectrum.interval
+    lower = spectrum.interval.lower
+    return Interval(lower, check_real("lambda_max", lambda_max, at_least=lower))
+
+
+def _check_claim(spectrum: Spectrum, claim: float, degree: int) -> None:
+    if claim >= spectrum.interval.upper:
+        return
+    # An eigenvalue that a polynomial of this degree would blow up, as many steps bring to light.
+    n_steps = _STEPS_TO_DISPROVE + degree
+    if isinstance(spectrum, Partitioned):
+        reached = cast(Any, spectrum).top_ritz_value(n_steps)
+    else:
+        reached = extreme_ritz_value(spectrum.twin, -1, n_steps)
+    if reached > claim + 1e-12 * (claim - spectrum.interval.lower):
+        raise ValueError(
+            f"lambda_max={claim!r} is too low: L has an eigenvalue of at least {reached!r}, "
+            f"where the polynomial would diverge. Leave it out to use the proven bound, "
+            f"{spectrum.interval.upper:g}."
+        )

@@ -1,0 +1,86 @@
+"""Which computed eigenvalues are the same one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spectralgcn._base.arrays import Floats, Rows
+from spectralgcn._numerics.eigen.problem import Eigenpairs, Hermitian
+from spectralgcn._numerics.eigen.stiffness import rounding_errors
+
+_WIDEST_MARGIN = 1e-10
+"""An eigenvalue's error is of second order in its residual, so a loose `tol` widens no further."""
+_ITERATION_ERROR = 1e-8
+"""Nor is the iteration's error above this share of the largest eigenvalue that it found."""
+
+
+@dataclass(frozen=True, eq=False)
+class Eigenspaces:
+    """Runs of ascending eigenvalues that rounding cannot tell apart."""
+
+    starts: Rows
+    sizes: Rows
+    values: Floats
+    lows: Floats
+    highs: Floats
+    """Whatever lies from an eigenspace's low to its high counts as its value."""
+    errors: Floats
+    """How far rounding alone may have moved each value."""
+
+    @classmethod
+    def of(cls, matrix: Hermitian, pairs: Eigenpairs) -> Self:
+        values, errors = pairs.values, rounding_errors(matrix, pairs)
+        margins = errors
+        if len(values) < matrix.operator.n:
+            widest = min(_WIDEST_MARGIN * matrix.scale, _ITERATION_ERROR * abs(values).max())
+            margins = np.maximum(errors, np.minimum(pairs.residuals * matrix.scale, widest))
+        lows, highs = values - margins, values + margins
+        if matrix.null.dimension:  # The zeros are exact, and no other eigenvalue is one of them.
+            lows = np.where(values > 0, np.maximum(lows, np.nextafter(0, 1)), lows)
+            highs = np.where(values > 0, highs, 0.0)
+        starts = _run_starts(lows, highs)
+        sizes = np.diff(starts, append=len(values))
+        middles, ends = values[starts + sizes // 2], highs[starts + sizes - 1]
+        # Neighbouring runs may overlap, and `find` needs them in order.
+        lows = np.maximum.accumulate(np.maximum(lows[starts], np.r_[-np.inf, middles[:-1]]))
+        return cls(starts, sizes, middles, lows, ends, np.maximum.reduceat(errors, starts))
+
+    def snapped(self, breakpoints: Iterable[float]) -> Floats:
+        """The values, with any that is within rounding of a breakpoint put on it."""
+        values = self.values.copy()
+        for point in breakpoints:
+            values[(self.lows <= point) & (point <= self.highs) & (self.values != 0)] = point
+        return values
+
+    def find(self, points: Floats) -> Rows:
+        """The eigenspace that each point belongs to, or −1."""
+        below = np.searchsorted(self.lows, points, side="right") - 1
+        return np.where(points <= self.highs[below], below, -1)
+
+    def sums(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """Add up the rows of each eigenspace, given one row per eigenvalue."""
+        return np.add.reduceat(rows, self.starts)
+
+    def spread(self, rows: NDArray[Any]) -> NDArray[Any]:
+        """Repeat each eigenspace's row once for each of its eigenvalues."""
+        return np.repeat(rows, self.sizes, axis=0)
+
+    def describe(self, index: int) -> str:
+        return f"the eigenvalue {self.values[index]:.6g}, of multiplicity {self.sizes[index]:,}"
+
+
+def _run_starts(lows: Floats, highs: Floats) -> Rows:
+    """The first index of each group of equal eigenvalues.
+
+    Every member must overlap the group's first. Otherwise a long chain of close but distinct
+    eigenvalues would merge into one.
+    """
+    starts, reach = [], -np.inf
+    for index, (low, high) in enumerate(zip(lows.tolist(), highs.tolist(), strict=True)):
+        if low > reach:
+            starts.append(index)
+            reach = high
+    return np.array(starts)

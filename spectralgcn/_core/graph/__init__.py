@@ -1,0 +1,29 @@
+"""The graphs, undirected and directed, and the ways to make one."""
+
+from spectralgcn._core.graph.adjacency import MAX_SIZE
+from spectralgcn._core.graph.base import loop_weights, without_loops
+from spectralgcn._core.graph.digraph import DiGraph, as_digraph, is_directed, out_degrees
+from spectralgcn._core.graph.graph import (
+    Graph,
+    GraphLike,
+    adopted_graph,
+    as_graph,
+    graph_from_numbered,
+)
+from spectralgcn._core.graph.sources import labelled_matrix
+
+__all__ = [
+    "MAX_SIZE",
+    "DiGraph",
+    "Graph",
+    "GraphLike",
+    "adopted_graph",
+    "as_digraph",
+    "as_graph",
+    "graph_from_numbered",
+    "is_directed",
+    "labelled_matrix",
+    "loop_weights",
+    "out_degrees",
+    "without_loops",
+]

@@ -1,0 +1,240 @@
+"""From a caller's matrix to a checked, symmetric, float64 CSR adjacency of our own."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse import csr_array
+
+from spectralgcn._base.arrays import Rows
+from spectralgcn._base.checks import check_choice
+from spectralgcn._core.graph.partitioned import refuse_partitioned
+from spectralgcn._signals.containers import is_table, rectangular
+
+MAX_SIZE = 2**31 - 1
+"""The most nodes, and the most stored entries, of a graph: every index is 32 bits wide."""
+
+SYMMETRIZERS = {
+    "mean": lambda a, b: a / 2 + b / 2,
+    "max": lambda a, b: a.maximum(b),
+    "sum": lambda a, b: a + b,
+}
+
+
+def as_matrix(given: Any, name: str, *, allow_complex: bool = False) -> Any:
+    """The input as a SciPy or NumPy array of numbers, not yet copied."""
+    refuse_partitioned(given)
+    if hasattr(given, "spectral_bound"):
+        takes_graphs = name == "adjacency"
+        raise TypeError(
+            f"{name} must be {'a Graph or ' * takes_graphs}a matrix, got a Laplacian. Pass "
+            f"{'L.graph for its graph, or ' * takes_graphs}L.matrix for its entries."
+        )
+    if hasattr(given, "adjacency") and hasattr(given, "n_nodes"):
+        raise TypeError(f"{name} must be a matrix, got {given!r}. Pass its .adjacency.")
+    matrix = given if sparse.issparse(given) else rectangular(given, name)
+    if matrix.dtype.kind == "c" and not allow_complex:
+        raise TypeError(
+            f"{name} must be a matrix of real weights, got {matrix.dtype}. Pass its absolute "
+            "values, or use Laplacian.from_matrix for a Hermitian matrix."
+        )
+    if matrix.dtype.kind not in "biufc":
+        raise TypeError(
+            f"{name} must be a matrix of {'numbers' if allow_complex else 'real weights'}, got "
+            f"{type(given).__name__} holding {matrix.dtype}. For pairs of labels use "
+            "Graph.from_edges; for a file, read_graph."
+        )
+    return matrix
+
+
+def as_square_matrix(given: Any, name: str = "adjacency", *, allow_complex: bool = False) -> Any:
+    matrix = as_matrix(given, name, allow_complex=allow_complex)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
+        raise ValueError(
+            f"{name} must be a square matrix of at least one node, got shape {matrix.shape}. "
+            "For a list of edges use Graph.from_edges, or Graph.from_edge_index for PyG's shape "
+            "(2, m); for points, graphs.knn; for two kinds of node, Graph.from_biadjacency."
+        )
+    check_size(matrix.shape[0], matrix.nnz if sparse.issparse(matrix) else 0)
+    return matrix
+
+
+def check_size(n_nodes: int, n_entries: int) -> None:
+    if max(n_nodes, n_entries) > MAX_SIZE:
+        raise ValueError(
+            f"A graph holds at most {MAX_SIZE:,} nodes and as many stored entries (two per edge), "
+            f"got {n_nodes:,} nodes and {n_entries:,} entries. Split the graph, or drop edges."
+        )
+
+
+def clean_adjacency(matrix: Any, nodes: Sequence[Hashable], symmetrize: str | None) -> csr_array:
+    """A symmetric copy, in the form that `canonical` gives, with no negative weight."""
+    check_choice("symmetrize", symmetrize, [None, *SYMMETRIZERS])
+    adjacency = _float_copy(matrix)
+    check_weights(adjacency, nodes, signed=False)
+    adjacency.sum_duplicates()
+    transposed = adjacency.T.tocsr()
+    if symmetrize == "sum" or not _identical(adjacency, transposed):
+        if symmetrize is None:
+            _check_nearly_symmetric(adjacency, nodes, matrix)
+        adjacency = SYMMETRIZERS[symmetrize or "mean"](adjacency, transposed)
+    return _compact(adjacency)
+
+
+def canonical(matrix: Any) -> csr_array:
+    """A copy in double precision with sorted 32-bit indices, and no duplicates or stored zeros."""
+    copied = _float_copy(matrix)
+    copied.sum_duplicates()
+    return _compact(copied)
+
+
+def reordered(matrix: csr_array, order: Rows | None) -> csr_array:
+    """The entries of a canonical matrix among these rows and columns, in that order."""
+    return matrix if order is None else _compact(matrix[order][:, order].sorted_indices())
+
+
+def _compact(adjacency: csr_array) -> csr_array:
+    if not adjacency.data.all():
+        adjacency.eliminate_zeros()
+    check_size(adjacency.shape[0], adjacency.nnz)
+    adjacency.indices = adjacency.indices.astype(np.int32, copy=False)
+    adjacency.indptr = adjacency.indptr.astype(np.int32, copy=False)
+    return adjacency
+
+
+def _float_copy(matrix: Any) -> csr_array:
+    # Widen first: converting the format adds duplicates up, which would overflow in int8.
+    dtype = np.complex128 if matrix.dtype.kind == "c" else np.float64
+    if not sparse.issparse(matrix):
+        rows, columns = np.nonzero(matrix)
+        weights = matrix[rows, columns].astype(dtype)
+        return csr_array((weights, (rows, columns)), shape=matrix.shape)
+    if matrix.format in ("csr", "csc"):
+        narrow = [array.astype(np.int32) for array in (matrix.indices, matrix.indptr)]
+        layout = csr_array if matrix.format == "csr" else sparse.csc_array
+        widened = layout((matrix.data.astype(dtype), *narrow), shape=matrix.shape)
+        widened.check_format()
+    else:
+        entries = matrix.tocoo()
+        widened = sparse.coo_array((entries.data.astype(dtype), entries.coords), matrix.shape)
+    copied = widened.tocsr()
+    if matrix.dtype.kind == "b":  # True stored twice is still True.
+        copied.sum_duplicates()
+        np.minimum(copied.data, 1, out=copied.data)
+    return copied
+
+
+def check_weights(adjacency: csr_array, nodes: Sequence[Hashable], *, signed: bool) -> None:
+    if not are_allowed(adjacency.data, signed=signed):
+        raise bad_weight(adjacency.tocoo(), nodes)
+
+
+def _identical(a: csr_array, b: csr_array) -> bool:
+    return all(map(np.array_equal, (a.indptr, a.indices, a.data), (b.indptr, b.indices, b.data)))
+
+
+def _check_nearly_symmetric(adjacency: csr_array, nodes: Sequence[Hashable], source: Any) -> None:
+    if entry := find_asymmetry(adjacency, source):
+        i, j = entry
+        raise ValueError(
+            f"The graph is directed: ({nodes[i]!r}, {nodes[j]!r}) weighs {adjacency[i, j]} but "
+            f'({nodes[j]!r}, {nodes[i]!r}) weighs {adjacency[j, i]}. Pass symmetrize="mean", "max" '
+            f'or "sum" to Graph or read_graph to make it undirected.{OTHER_OPERATORS}'
+        )
+
+
+def find_asymmetry(matrix: csr_array, source: Any) -> tuple[int, int] | None:
+    """An entry that differs from its mirror image by more than rounding.
+
+    `source` is the container that the matrix was copied from, whose precision sets the rounding.
+    """
+    dtypes = source.dtypes if is_table(source) else [getattr(source, "dtype", None)]
+    # By name, so that the dtypes of NumPy, pandas and torch are all recognized.
+    is_single = any(str(dtype).lower().endswith(("float32", "complex64")) for dtype in dtypes)
+    eps = float(np.finfo(np.float32 if is_single else np.float64).eps)
+    mirrored = matrix.conj().T.tocsr()
+    larger = abs(matrix).maximum(abs(mirrored))
+    # A difference is rounding if it lies in the last quarter of the weight's digits, or if it is
+    # negligible beside the degrees of both nodes.
+    excess = (abs(matrix - mirrored) - eps**0.75 * larger).tocoo()
+    degrees = larger.sum(axis=1)
+    beyond = excess.data > eps * np.minimum(degrees[excess.row], degrees[excess.col])
+    return (int(excess.row[beyond][0]), int(excess.col[beyond][0])) if beyond.any() else None
+
+
+OTHER_OPERATORS = (
+    " For negative weights use signed_laplacian, and for directions magnetic_laplacian. A DiGraph "
+    "holds both, and gcn_filter takes one."
+)
+
+
+def are_allowed(weights: NDArray[Any], *, signed: bool) -> bool:
+    if signed or weights.size == 0:
+        return bool(np.isfinite(weights).all())
+    return bool(weights.min() >= 0 and weights.max() < np.inf)
+
+
+def checked_degrees(degrees: NDArray[Any], nodes: Sequence[Hashable]) -> NDArray[Any]:
+    if degrees.max() > 1e300:
+        raise ValueError(
+            f"The degree of node {nodes[int(degrees.argmax())]!r} is above 1e300, "
+            "where eigenvalues overflow. Divide the weights by a constant."
+        )
+    return degrees
+
+
+def bad_weight(entries: sparse.coo_array, nodes: Sequence[Hashable]) -> ValueError:
+    """The error for a matrix with a weight that is not finite, or else one that is negative."""
+    is_finite = np.isfinite(entries.data)
+    first = (entries.data < 0).argmax() if is_finite.all() else is_finite.argmin()
+    pair = nodes[entries.row[first]], nodes[entries.col[first]]
+    fact = f"The weight of {pair!r} is {entries.data[first]}"
+    if not is_finite.all():
+        hint = " If NaN means no edge, replace it with 0." * bool(np.isnan(entries.data[first]))
+        return ValueError(
+            f"{fact}, but weights must be finite. Remove that edge, or correct it.{hint}"
+        )
+    if likeness := _likeness_to_a_laplacian(entries.astype(np.float64).tocsr()):
+        advice = f"This looks like {likeness} If the weights are meant as they are, they are signed"
+    else:
+        advice = "Remove that edge, or map the weights to similarities first"
+    return ValueError(
+        f"{fact}, but weights must be finite and not negative. {advice}." + OTHER_OPERATORS
+    )
+
+
+def _likeness_to_a_laplacian(matrix: sparse.csr_array) -> str | None:
+    """What kind of Laplacian the matrix seems to be, and how to go on from there."""
+    diagonal = matrix.diagonal()
+    links = sparse.diags_array(diagonal) - matrix
+    links.eliminate_zeros()
+    degrees = links.sum(axis=1)
+    if links.nnz == 0:
+        return None
+    adds_up = _is_near(degrees, diagonal) or _is_near(links.sum(axis=0), diagonal)
+    if adds_up and links.data.max() < 0:
+        return (
+            "a Laplacian L with the opposite sign, A − D, and not like an adjacency matrix. Its "
+            "adjacency is L with the diagonal set to 0, and Laplacian.from_matrix takes -L."
+        )
+    if links.data.min() < 0 or (diagonal[degrees > 0] <= 0).any():
+        return None
+    is_symmetric = abs(links - links.T).max() <= 1e-5 * links.max()
+    if adds_up and is_symmetric:
+        return (
+            "a Laplacian L, and not like an adjacency matrix. Its adjacency is "
+            "scipy.sparse.diags_array(L.diagonal()) - L, or use Laplacian.from_matrix(L)."
+        )
+    kind = "a normalized Laplacian" if diagonal.max() <= 1 + 1e-5 else "a Laplacian"
+    direct = "Laplacian.from_matrix(L)" if is_symmetric else "Laplacian.from_matrix(D @ L, mass=d)"
+    return (
+        f"{kind} L, and not like an adjacency matrix. Pass the adjacency that it was made from, "
+        f"which a Laplacian of this library has as .graph, or use {direct}"
+        + ("." if is_symmetric else " if it is the random walk's with the degrees d.")
+    )
+
+
+def _is_near(sums: NDArray[Any], diagonal: NDArray[Any]) -> bool:
+    return np.allclose(sums, diagonal, rtol=1e-5, atol=0)  # It may have been single precision.

@@ -1,0 +1,201 @@
+"""Graphs of other libraries, recognized without importing those libraries."""
+
+import reprlib
+import sys
+from collections.abc import Hashable, Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spectralgcn._base.checks import check_integer
+from spectralgcn._base.errors import warn
+from spectralgcn._core.graph.adjacency import MAX_SIZE
+from spectralgcn._core.graph.default import Default
+from spectralgcn._core.graph.edges import Edges
+from spectralgcn._signals.containers import (
+    axes_of,
+    libraries_of,
+    masked_as_nan,
+    on_host,
+    plain_array,
+    unpack,
+)
+from spectralgcn._signals.matching import match_axes
+from spectralgcn._signals.selection import as_labels
+
+DEFAULT_KIND: str = Default("combinatorial")
+
+
+class Parts(NamedTuple):
+    matrix: Any
+    nodes: Sequence[Hashable] | None = None
+    coords: Any = None
+
+
+def foreign_graph(source: Any) -> Parts | Edges | None:
+    """The weights on the host with their labels and coordinates, or None if it is no graph."""
+    libraries = libraries_of(source)
+    if "networkx" in libraries:
+        return networkx_edges(source, None)
+    if "pygsp" in libraries and hasattr(source, "W"):
+        coords = getattr(source, "coords", None)
+        return Parts(source.W, None, _positions(coords, source.W.shape[0]))
+    if "torch_geometric" in libraries:
+        return _pyg_edges(source)
+    if hasattr(source, "obsp") and hasattr(source, "obs_names"):
+        return _anndata_parts(source)
+    return None
+
+
+def host_weights(weights: Any, name: str) -> Any:
+    """As `on_host`, with a warning if a gradient ends here."""
+    warn_of_lost_gradient(weights, name)
+    return on_host(weights)
+
+
+def warn_of_lost_gradient(values: Any, name: str) -> None:
+    """For a tensor from which the weights of a graph or the entries of an operator are made."""
+    if getattr(values, "requires_grad", False) and sys.modules["torch"].is_grad_enabled():
+        warn(
+            f"{name} requires a gradient, but a graph's weights are constants, so it will get "
+            f"none. Pass {name}.detach() if that is what you want."
+        )
+
+
+def warn_of_pygsp_kind(source: Any, kind: str) -> None:
+    """For a caller who named no kind of Laplacian, and may expect that of a PyGSP graph."""
+    is_normalized = getattr(source, "lap_type", None) == "normalized"
+    if kind is DEFAULT_KIND and is_normalized and "pygsp" in libraries_of(source):
+        warn(
+            'This PyGSP graph has lap_type="normalized", but only its weights are read, and the '
+            'default kind is "combinatorial". Pass kind="symmetric" to get its G.L, or '
+            'kind="combinatorial" to keep this one.'
+        )
+
+
+def networkx_edges(graph: Any, weight: str | bool | None) -> Edges:
+    """`weight` names the attribute. None is ``"weight"`` where there is one, False is none."""
+    if "networkx" not in libraries_of(graph) or not hasattr(graph, "is_directed"):
+        raise TypeError(f"graph must be a NetworkX graph, got {type(graph).__name__}.")
+    position = {node: index for index, node in enumerate(graph)}
+    listed = list(graph.edges(data=True))
+    ends = np.array([position[end] for edge in listed for end in edge[:2]], dtype=np.int64)
+    weights = None
+    if weight is not False:
+        name = "weight" if weight is None else weight
+        if weight is not None and listed and not any(name in edge[2] for edge in listed):
+            raise ValueError(
+                f"No edge has the attribute weight={name!r}; the first has {list(listed[0][2])}. "
+                "Name one of these, or pass weight=False."
+            )
+        weights = [_edge_weight(edge, name) for edge in listed]
+    places = [_place(attributes) for _, attributes in graph.nodes(data=True)]
+    return Edges(
+        ends.reshape(-1, 2),
+        weights,
+        as_labels(graph),
+        directed=graph.is_directed(),
+        repeats_count_once=False,
+        coords=_positions(places, len(position)),
+    )
+
+
+def _edge_weight(edge: tuple[Any, Any, Mapping[Any, Any]], name: Any) -> float:
+    value = edge[2].get(name, 1.0)
+    if isinstance(value, Real | np.bool_) or hasattr(value, "__float__"):
+        return float(value)
+    raise ValueError(
+        f"The {name!r} of the edge {edge[:2]!r} is {reprlib.repr(value)}, not a number. "
+        "Convert it, or pass weight=False to ignore the weights."
+    )
+
+
+def _place(attributes: Mapping[Any, Any]) -> Any:
+    if "pos" in attributes:
+        return attributes["pos"]
+    drawn = attributes.get("graphics")  # Where GML has them.
+    holder = drawn if isinstance(drawn, Mapping) and "x" in drawn else attributes
+    return [holder[axis] for axis in "xyz" if axis in holder] if "y" in holder else None
+
+
+def _positions(places: Any, n: int) -> NDArray[np.float64] | None:
+    """Coordinates, if every node has finite ones. Others are no error: few users draw."""
+    try:
+        coords = np.array(masked_as_nan(on_host(places)), dtype=np.float64).reshape(n, -1)
+    except (TypeError, ValueError):
+        return None
+    return coords if coords.size and np.isfinite(coords).all() else None
+
+
+def edge_index_edges(edge_index: Any, edge_weight: Any, n_nodes: int | None) -> Edges:
+    index = plain_array(unpack(edge_index, "edge_index").values, "edge_index")
+    if index.ndim != 2 or len(index) != 2:
+        raise ValueError(
+            f"edge_index must have shape (2, m), got {index.shape}. "
+            "For an (m, 2) array of pairs use Graph.from_edges."
+        )
+    if index.size and index.dtype.kind not in "iu":
+        raise TypeError(f"edge_index must hold integers, got {index.dtype}. Convert it first.")
+    least, most = (int(index.min()), int(index.max())) if index.size else (0, -1)
+    if n_nodes is None and not index.size:
+        raise ValueError("edge_index is empty. Pass n_nodes= to make a graph that has no edges.")
+    n = (
+        most + 1
+        if n_nodes is None
+        else check_integer("n_nodes", n_nodes, at_least=1, at_most=MAX_SIZE)
+    )
+    if least < 0 or most >= n:
+        raise ValueError(
+            f"edge_index holds {least if least < 0 else most:,}, but the nodes are 0 to {n - 1:,}. "
+            "Correct the index or n_nodes=."
+        )
+    weights = None
+    if edge_weight is not None:
+        along_edges = axes_of(edge_index)[1:]
+        values = match_axes(unpack(edge_weight, "edge_weight"), along_edges, "edge_weight", "edge")
+        weights = plain_array(host_weights(values, "edge_weight"), "edge_weight")
+        weights = weights[:, 0] if weights.shape[1:] == (1,) else weights
+    ends = index.T.astype(np.int64)
+    return Edges(ends, weights, range(n), directed=True, repeats_count_once=False)
+
+
+def _pyg_edges(data: Any) -> Edges:
+    if getattr(data, "edge_index", None) is None:
+        raise TypeError(
+            f"A PyG graph must be a Data with an edge_index, got {type(data).__name__}. "
+            "For a bare edge_index use Graph.from_edge_index."
+        )
+    edges = edge_index_edges(data.edge_index, getattr(data, "edge_weight", None), data.num_nodes)
+    if edges.weights is None:
+        _warn_of_unread_weights(data, len(edges.ends))
+    return edges._replace(coords=_positions(getattr(data, "pos", None), len(edges.nodes)))
+
+
+def _warn_of_unread_weights(data: Any, n_edges: int) -> None:
+    """PyG's from_networkx stores weights as `weight`, and many data sets as `edge_attr`."""
+    for name in ("weight", "edge_attr"):
+        values: Any = getattr(data, name, None)
+        if getattr(values, "shape", None) in [(n_edges,), (n_edges, 1)] and (values != 1).any():
+            warn(
+                f"The Data has a number for each edge in {name}, but only edge_weight is read, so "
+                f"every edge weighs 1. To use them, set data.edge_weight = data.{name}. To ignore "
+                "them, use Graph.from_edge_index(data.edge_index, n_nodes=data.num_nodes)."
+            )
+            return
+
+
+def _anndata_parts(data: Any) -> Parts:
+    if "connectivities" not in data.obsp:
+        raise ValueError(
+            f'The AnnData has no obsp["connectivities"], only {list(data.obsp)}. Run '
+            "scanpy.pp.neighbors on it first, or pass one of these as the adjacency."
+        )
+    names = list(data.obs_names)
+    if len(set(names)) < len(names):
+        raise ValueError("The AnnData repeats some obs_names. Call its obs_names_make_unique().")
+    embeddings = getattr(data, "obsm", {})
+    places = next((embeddings[key] for key in ("spatial", "X_umap") if key in embeddings), None)
+    matrix = on_host(data.obsp["connectivities"])
+    return Parts(matrix, tuple(names), _positions(places, len(names)))

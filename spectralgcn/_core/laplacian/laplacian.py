@@ -1,0 +1,280 @@
+"""The Laplacian as users hold it."""
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from spectralgcn._backends import get_backend
+from spectralgcn._base.arrays import Floats, read_only
+from spectralgcn._base.checks import check_choice
+from spectralgcn._core.graph import Graph, GraphLike, as_graph
+from spectralgcn._core.graph.foreign import DEFAULT_KIND, warn_of_pygsp_kind
+from spectralgcn._core.graph.partitioned import GraphInParts, Partitioned, refuse_partitioned
+from spectralgcn._core.laplacian.matrix import matrix_parts
+from spectralgcn._core.laplacian.spectrum import Spectrum
+from spectralgcn._core.laplacian.standard import KINDS, standard_spectrum
+from spectralgcn._numerics.operator import Operator, SparseOperator
+from spectralgcn._signals import map_signal
+
+if TYPE_CHECKING:
+    from scipy.sparse.linalg import LinearOperator
+
+
+class Laplacian:
+    """A graph Laplacian, or more generally M⁻¹S for a Hermitian matrix S and a diagonal mass M.
+
+    Make one with `laplacian`, `mesh_laplacian`, `signed_laplacian`, `magnetic_laplacian` or
+    `Laplacian.from_matrix`. It is immutable and can be pickled. ``L @ x`` multiplies by it.
+
+    Examples
+    --------
+    >>> L = sg.laplacian(sg.graphs.ring(6), "symmetric")
+    >>> L.shape, L.interval
+    ((6, 6), (0.0, 2.0))
+    """
+
+    __slots__ = ("_graph", "_kind", "_spectrum")
+    __array_ufunc__ = None
+
+    def __init__(self, graph: Graph, kind: str, spectrum: Spectrum | SparseOperator) -> None:
+        if not isinstance(spectrum, Spectrum):  # A pickle of 0.1.0 holds only the operator.
+            spectrum = standard_spectrum(graph, kind, spectrum.backend)
+        self._graph = graph
+        self._kind = kind
+        self._spectrum: Spectrum = spectrum
+
+    @classmethod
+    def from_matrix(
+        cls,
+        S: Any,
+        *,
+        mass: Any = None,
+        nodes: Iterable[Hashable] | None = None,
+        backend: str = "numpy",
+    ) -> "Laplacian":
+        """Make the operator M⁻¹S from any symmetric or Hermitian matrix S and a diagonal mass M.
+
+        Its eigenpairs are those of S·u = λ·M·u, and its eigenvalues may be negative.
+
+        Parameters
+        ----------
+        S
+            An n × n matrix, sparse or dense, real or complex. It is copied. A DataFrame's labels
+            become the nodes.
+        mass
+            One positive number for each node, or a diagonal matrix. The default is all ones. It
+            is matched by label if it has labels, and otherwise follows the order of `nodes`.
+        nodes
+            A distinct label for each row, as in `DiGraph`.
+        backend
+            ``"numpy"``, ``"cupy"`` or ``"auto"``, as in `laplacian`.
+
+        Returns
+        -------
+        Laplacian
+            Of the kind ``"matrix"``.
+
+        Examples
+        --------
+        >>> L = sg.Laplacian.from_matrix([[0, 2], [2, 0]], mass=[1, 4])
+        >>> sg.fourier_basis(L).eigenvalues
+        array([-1.,  1.])
+        """
+        graph, spectrum = matrix_parts(S, mass, nodes, get_backend(backend))
+        return cls(graph, "matrix", spectrum)
+
+    @property
+    def graph(self) -> Graph:
+        """The graph that `laplacian` was given, or that of the absolute off-diagonal entries."""
+        return self._graph
+
+    @property
+    def kind(self) -> str:
+        """The kind given to `laplacian`, or "mesh", "signed", "magnetic" or "matrix"."""
+        return self._kind
+
+    @property
+    def backend(self) -> str:
+        """Where the products run: ``"numpy"`` or ``"cupy"``."""
+        return self._spectrum.backend.name
+
+    @property
+    def matrix(self) -> csr_array:
+        """The matrix, as a new SciPy array in double precision on the host."""
+        return self._spectrum.operator.tocsr()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape (n, n) of the matrix, for n nodes."""
+        return self._graph.n_nodes, self._graph.n_nodes
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The ends (lower, upper) of an interval that contains every eigenvalue."""
+        lower, upper = self._spectrum.interval
+        return lower, upper
+
+    @property
+    def spectral_bound(self) -> float:
+        """The upper end of `interval`. It is 2 for the normalized kinds, and 0 with no edges."""
+        return self._spectrum.interval.upper
+
+    @property
+    def mass(self) -> Floats:
+        """The diagonal of the matrix M for which M·L is symmetric, as a read-only NumPy array.
+
+        It holds the degrees for the random-walk kind and the areas for a mesh, with 1 in place of
+        0. It is all ones where L is symmetric itself. The eigenvectors satisfy UᴴMU = I.
+        """
+        mass = self._spectrum.mass
+        return read_only(np.ones(self._graph.n_nodes) if mass is None else mass)
+
+    def estimate_lambda_max(self) -> float:
+        """Estimate the largest eigenvalue by the Lanczos method, usually to within 0.1%.
+
+        Returns
+        -------
+        float
+            The estimate, which is the same in every run. It approaches the eigenvalue from below,
+            so use `spectral_bound` where you need an upper bound.
+
+        Examples
+        --------
+        >>> round(sg.laplacian(sg.graphs.complete(5)).estimate_lambda_max(), 6)
+        5.0
+        """
+        return self._spectrum.top_estimate
+
+    def as_linear_operator(self) -> "LinearOperator":
+        """Wrap the Laplacian for SciPy's iterative solvers.
+
+        Returns
+        -------
+        scipy.sparse.linalg.LinearOperator
+            The n × n operator with its adjoint. Its products run on this Laplacian's backend.
+
+        Examples
+        --------
+        >>> from scipy.sparse.linalg import eigsh
+        >>> L = sg.laplacian(sg.graphs.star(10))
+        >>> eigsh(L.as_linear_operator(), 1, return_eigenvectors=False).round(6)
+        array([10.])
+        """
+        from scipy.sparse.linalg import LinearOperator  # Slow to import, and seldom needed.
+
+        operator = self._spectrum.operator
+
+        def apply_adjoint(y: Any) -> Any:
+            return self._multiply(operator.adjoint, y)
+
+        return LinearOperator(
+            self.shape,
+            matvec=self.__matmul__,
+            matmat=self.__matmul__,
+            rmatvec=apply_adjoint,
+            rmatmat=apply_adjoint,
+            dtype=operator.dtype,
+        )
+
+    def to(self, backend: str) -> "Laplacian":
+        """Move the Laplacian to another backend.
+
+        Parameters
+        ----------
+        backend
+            ``"numpy"``, ``"cupy"`` or ``"auto"``.
+
+        Returns
+        -------
+        Laplacian
+
+        Examples
+        --------
+        >>> sg.laplacian(sg.graphs.path(3)).to("numpy").backend
+        'numpy'
+        """
+        return Laplacian(self._graph, self._kind, self._spectrum.to(get_backend(backend)))
+
+    def __matmul__(self, x: Any) -> Any:
+        """Multiply a signal by the Laplacian.
+
+        Parameters
+        ----------
+        x
+            The signal, of shape (n,) or (n, ...).
+
+        Returns
+        -------
+        array
+            L·x, with the shape, precision and labels of `x`.
+
+        Examples
+        --------
+        >>> sg.laplacian(sg.graphs.path(3)) @ [0.0, 1.0, 0.0]
+        array([-1.,  2., -1.])
+        """
+        return self._multiply(self._spectrum.operator, x)
+
+    def _multiply(self, operator: Operator, x: Any) -> Any:
+        nodes, is_complex = self._graph.nodes, operator.dtype.kind == "c"
+        return map_signal(operator.multiply, x, operator.backend, nodes, makes_complex=is_complex)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Laplacian, (self._graph, self._kind, self._spectrum)
+
+    def __repr__(self) -> str:
+        return f"Laplacian({self._kind!r}, {self._graph!r}, backend={self.backend!r})"
+
+
+def laplacian(graph: GraphLike, kind: str = DEFAULT_KIND, *, backend: str = "numpy") -> Laplacian:
+    """Make the Laplacian of an undirected graph with adjacency matrix A and degree matrix D.
+
+    In every kind, an isolated node has a zero row, so 0 is an eigenvalue once per connected
+    component. For other inputs, see `signed_laplacian`, `magnetic_laplacian` and `mesh_laplacian`.
+
+    Parameters
+    ----------
+    graph
+        A `Graph`, anything that `Graph` accepts, or the result of `distributed.partition`.
+    kind
+        ``"combinatorial"`` is D − A, ``"symmetric"`` is D^-½·(D − A)·D^-½, and ``"random_walk"``
+        is D⁻¹·(D − A).
+    backend
+        ``"numpy"`` for the CPU, ``"cupy"`` for a GPU, or ``"auto"`` for a GPU if one is usable.
+
+    Returns
+    -------
+    Laplacian
+        The n × n operator, from which bases and filters are made.
+
+    Examples
+    --------
+    >>> L = sg.laplacian([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+    >>> L @ [1.0, 0.0, 0.0]
+    array([ 1., -1.,  0.])
+    """
+    check_choice("kind", kind, KINDS)
+    if isinstance(graph, GraphInParts):
+        return graph.laplacian(str(kind), backend)
+    warn_of_pygsp_kind(graph, kind)
+    kind, device = str(kind), get_backend(backend)
+    graph = as_graph(graph)
+    return Laplacian(graph, kind, standard_spectrum(graph, kind, device))
+
+
+def partitioned_spectrum(L: Any) -> Any:
+    """What stands for the spectrum if L is the Laplacian of a partitioned graph, or else None."""
+    return L._spectrum if isinstance(L, Laplacian) and isinstance(L, Partitioned) else None
+
+
+def spectrum_of(L: Any) -> Spectrum:
+    """The way into a Laplacian for the rest of the library. It refuses anything else."""
+    refuse_partitioned(L)
+    if not isinstance(L, Laplacian):
+        raise TypeError(
+            f"L must be a Laplacian, got {type(L).__name__}. "
+            "Make one from a graph or its adjacency with spectralgcn.laplacian(graph, kind)."
+        )
+    return L._spectrum

@@ -1,6 +1,0 @@
-"""Fourier bases: eigenvectors of a Laplacian, and the transforms that they define."""
-
-from spectralgcn._fourier.basis import FourierBasis
-from spectralgcn._fourier.solve import fourier_basis
-
-__all__ = ["FourierBasis", "fourier_basis"]

@@ -1,0 +1,134 @@
+"""S = I − (I + γ·(L − lower))⁻¹ as an operator, so that the Chebyshev recurrences can run on it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from spectralgcn._backends.protocol import Backend, Panel, PlainPanel
+from spectralgcn._base.arrays import Array, Floats
+from spectralgcn._base.errors import warn
+from spectralgcn._numerics.operator import SparseOperator, promoted
+from spectralgcn._numerics.solve import Solver
+
+_PANEL_WIDTH = 32
+_FINEST_TOL = 1e-60
+
+
+@dataclass(frozen=True, eq=False)
+class Resolvent:
+    """A product is one solve. It works in double precision."""
+
+    operator: SparseOperator
+    """L itself."""
+    roots: Floats | None
+    """M^½, if L has a mass."""
+    solver: Solver
+    """That of the Hermitian twin M^½·L·M^-½, plus 1/γ − lower."""
+    gamma: float
+    tol: float
+    """Of each solve, relative to the block."""
+    rounding: float = 0.0
+    """What rounding in plain solves may cost the filter, if that is too much, and otherwise 0."""
+    is_adjoint: bool = False
+    is_twin: bool = False
+    """Whether it is made of L's Hermitian twin, and not of L."""
+    unit = 1.0
+
+    @property
+    def n(self) -> int:
+        return self.operator.n
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.operator.dtype
+
+    @property
+    def backend(self) -> Backend:
+        return self.operator.backend
+
+    @property
+    def n_entries(self) -> int:
+        return self.operator.n_entries
+
+    @cached_property
+    def adjoint(self) -> "Resolvent":
+        return replace(self, is_adjoint=not self.is_adjoint)
+
+    @cached_property
+    def twin(self) -> "Resolvent":
+        return replace(self, is_twin=True)
+
+    def with_tol(self, tol: float) -> "Resolvent":
+        return replace(self, tol=min(tol, self.tol))
+
+    def similarity(self) -> Floats | None:
+        return None if self.is_twin else self.roots
+
+    def job(self, width: int, n_steps: int) -> tuple[int, int]:
+        """The width and the number of the solves in so many steps on so many columns."""
+        return min(width, _PANEL_WIDTH), n_steps * -(-width // _PANEL_WIDTH)
+
+    def prepare(self, width: int, n_steps: int) -> None:
+        """Do now the set-up that such a job would begin with."""
+        if not (self.rounding and self.solver.accurate_inverse):
+            self.solver.inverse(self.solver.plan(*self.job(width, n_steps)).method)
+
+    def multiply(self, block: Array, scale: float = 1.0, shift: float = 0.0) -> Array:
+        return self._multiply(1, promoted(block, self), scale, shift)
+
+    def panels(self, dtype: np.dtype, width: int, n_terms: int, n_steps: int) -> Iterator[Panel]:
+        multiply = partial(self._multiply, self.job(width, n_steps)[1])
+
+        def product(block: Array, scale: float, shift: float) -> Array:
+            return multiply(block.view(self.dtype), scale, shift).view(dtype)
+
+        for first in range(0, width, _PANEL_WIDTH):
+            shape = self.n, min(_PANEL_WIDTH, width - first)
+            blocks = [self.backend.xp.empty(shape, dtype) for _ in range(n_terms + 2)]
+            yield PlainPanel(product, blocks, slice(first, first + shape[1]))
+
+    def _multiply(self, count: int, block: Array, scale: float, shift: float) -> Array:
+        if self.roots is None or self.is_twin:
+            solved = self._solve(block, count, self.tol)
+        else:
+            roots = self._roots
+            spread = float(self.roots.min() / self.roots.max())
+            solved = self._solve(block * roots, count, max(self.tol * spread, _FINEST_TOL)) / roots
+        solved *= -scale / self.gamma
+        if scale + shift:
+            solved += (scale + shift) * block
+        return self.backend.xp.ascontiguousarray(solved)
+
+    def _solve(self, block: Array, count: int, tol: float) -> Array:
+        if self.rounding and (accurate := self._accurate_inverse) is not None:
+            return self.backend.to_device(accurate(self.backend.to_host(block)))
+        return self.solver.solve(block, tol, count)
+
+    @cached_property
+    def _roots(self) -> Array:
+        roots: Any = self.roots
+        roots = roots[:, None] / np.sqrt(roots.min()) / np.sqrt(roots.max())
+        return self.backend.to_device(1 / roots if self.is_adjoint else roots)
+
+    @cached_property
+    def _accurate_inverse(self) -> Any:
+        if self.solver.accurate_inverse is None:
+            warn(
+                f"The kernel is so sharp beside L's largest eigenvalue that rounding may reach "
+                f"{self.rounding:.0e} of the filter's largest gain. Cap the heaviest weights, or "
+                "pass a larger tol= if that is enough."
+            )
+        return self.solver.accurate_inverse
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def in_double(function: Any, block: Array) -> Array:
+    """Apply a function that solves, which needs double precision, and return to the block's."""
+    result = function(block.astype(np.promote_types(block.dtype, np.float64), copy=False))
+    least = np.complex64 if result.dtype.kind == "c" else np.float32
+    return result.astype(np.promote_types(block.dtype, least), copy=False)

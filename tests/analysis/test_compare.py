@@ -1,0 +1,233 @@
+import pickle
+import time
+
+import numpy as np
+import pytest
+import scipy.linalg
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import spectralgcn as sg
+from spectralgcn import compare, exact_filter
+from spectralgcn._analysis.compare import methods, plan
+from spectralgcn._analysis.compare.trial import Trial
+from spectralgcn._core.laplacian import spectrum_of
+from spectralgcn.kernels import Bank, Heat, HighPass, LowPass, Polynomial, Tikhonov
+
+KINDS = ["combinatorial", "symmetric", "random_walk"]
+WORKED = sg.Graph.from_edges([(0, 1), (0, 2), (1, 2), (2, 3)])
+
+
+def weighted_graph(n=30, seed=0):
+    rng = np.random.default_rng(seed)
+    weights = rng.random((n, n)) * (rng.random((n, n)) < 0.2) + np.eye(n, k=1)
+    return sg.Graph(np.triu(weights, 1), symmetrize="max")
+
+
+def noise(*shape):
+    return np.random.default_rng(1).standard_normal(shape)
+
+
+def row(result, method):
+    (found,) = (row for row in result.rows if row.method == method)
+    return found
+
+
+def relative(y, reference):
+    return np.linalg.norm(y - reference) / np.linalg.norm(reference)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_errors_are_those_against_the_matrix_exponential(kind, backend):
+    L, x = sg.laplacian(weighted_graph(), kind, backend=backend), noise(30, 2)
+    truth = scipy.linalg.expm(-L.matrix.toarray()) @ x
+    result = compare(L, Heat(1.0), x, degrees=[3], ks=[5])
+    expected = ["exact", "partial", "chebyshev", "first-order"] + ["gcn"] * (kind == "symmetric")
+    assert [row.method for row in result.rows] == expected
+    assert result.reference == "exact"
+    assert row(result, "exact").error == 0
+    cubic = sg.chebyshev_filter(L, Heat(1.0), degree=3)
+    assert row(result, "chebyshev").error == pytest.approx(relative(cubic(x), truth))
+    values, vectors = scipy.linalg.eig(L.matrix.toarray())
+    gains = np.exp(-values.real) * (values.real <= np.sort(values.real)[4])
+    projected = vectors @ (gains[:, None] * np.linalg.solve(vectors, x))
+    assert row(result, "partial").error == pytest.approx(relative(projected, truth))
+    assert all(row.setup_seconds > 0 and row.apply_seconds > 0 for row in result.rows)
+
+
+def test_the_gcn_rule_gets_its_best_weight():
+    L, x = sg.laplacian(WORKED, "symmetric"), noise(4)
+    truth = scipy.linalg.expm(-2 * L.matrix.toarray()) @ x
+    looped = WORKED.adjacency.toarray() + np.eye(4)
+    propagated = looped / np.sqrt(np.outer([3, 3, 4, 2], [3, 3, 4, 2])) @ x
+    theta = propagated @ truth / (propagated @ propagated)
+    gcn = row(compare(L, Heat(2.0), x), "gcn")
+    assert gcn.weights == pytest.approx((theta,))
+    assert gcn.error == pytest.approx(relative(theta * propagated, truth))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("x", [noise(30), noise(30) + 1j * noise(30)[::-1]])
+def test_the_first_order_filter_recovers_a_straight_line(kind, x):
+    L = sg.laplacian(weighted_graph(), kind)
+    first = row(compare(L, Polynomial([3, -2]), x, degrees=[], ks=[]), "first-order")
+    assert first.error < 1e-13
+    assert first.weights == pytest.approx((3 - L.spectral_bound, -L.spectral_bound))
+
+
+@settings(max_examples=12)
+@given(
+    seed=st.integers(0, 99),
+    kind=st.sampled_from(KINDS),
+    kernel=st.sampled_from(
+        [Heat(3.0), 5 * Tikhonov(9.0), Bank([Heat(1.0), 1 - Heat(1.0)]), lambda t: np.exp(-1j * t)]
+    ),
+    scale=st.sampled_from([1e-200, 1.0, 1e200]),
+)
+def test_no_error_exceeds_its_estimate(seed, kind, kernel, scale):
+    L = sg.laplacian(weighted_graph(12, seed), kind)
+    result = compare(L, kernel, scale * noise(12), degrees=[0, 3], ks=[4])
+    estimated = [row for row in result.rows if row.estimate is not None]
+    assert len(estimated) == 3
+    assert all(0 < row.error <= row.estimate for row in estimated)
+
+
+def test_the_estimate_is_reached_by_the_worst_signal():
+    L = sg.laplacian(sg.graphs.ring(12), "symmetric")
+    fit = row(compare(L, Heat(5.0), np.ones(12), degrees=[4], ks=[]), "chebyshev")
+    assert fit.error == pytest.approx(fit.estimate, rel=0.02)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_chebyshev_reference_gives_the_same_errors_and_says_so(kind, backend):
+    L = sg.laplacian(weighted_graph(), kind, backend=backend)
+    exact, stand_in = (compare(L, Heat(2.0), degrees=[4], ks=[], exact=e) for e in (True, False))
+    assert stand_in.reference == "chebyshev"
+    assert "Chebyshev filter of degree" in stand_in.notes[0]
+    assert "accurate to rounding" in stand_in.notes[1]
+    errors = [row.error for row in exact.rows[1:]]
+    assert [row.error for row in stand_in.rows] == pytest.approx(errors, rel=1e-9)
+
+
+def test_a_large_graph_gets_no_basis_by_default():
+    result = compare(sg.laplacian(sg.graphs.ring(3001), "symmetric"), Heat(1.0))
+    assert {row.method for row in result.rows} == {"chebyshev", "rational", "first-order", "gcn"}
+
+
+def test_a_reference_cut_short_by_the_budget_says_what_it_resolves(monkeypatch):
+    monkeypatch.setattr(plan, "_BUDGET", 0)
+    result = compare(sg.laplacian(WORKED, "symmetric"), Tikhonov(500.0), exact=False, degrees=[2])
+    assert "resolves only errors above" in result.notes[1]
+
+
+@pytest.mark.parametrize("kernel", [LowPass(1.1), lambda lam: lam < 1.1])
+def test_a_jump_has_no_measured_error_without_a_true_reference(kernel):
+    result = compare(sg.laplacian(WORKED, "symmetric"), kernel, exact=False, degrees=[8])
+    assert result.reference is None
+    assert [(row.method, row.error) for row in result.rows] == [("chebyshev", None)]
+    assert result.rows[0].estimate > 0.5
+    assert "No error was measured" in str(result)
+
+
+def test_a_given_reference_measures_a_jump():
+    L = sg.laplacian(weighted_graph(), "symmetric")
+    options = {"degrees": [20], "ks": [], "damping": "jackson"}
+    reference = exact_filter(L, LowPass(0.5))
+    result = compare(L, LowPass(0.5), noise(30), exact=False, reference=reference, **options)
+    damped = sg.chebyshev_filter(L, LowPass(0.5), degree=20, damping="jackson")
+    assert result.reference == "given"
+    assert result.rows[0].error == pytest.approx(relative(damped(noise(30)), reference(noise(30))))
+
+
+def test_a_vanishing_result_is_not_divided_by():
+    result = compare(sg.laplacian(WORKED), HighPass(0.5), np.ones(4), degrees=[3])
+    assert row(result, "chebyshev").error < 1
+    assert "relative to the signal" in result.notes[1]
+
+
+def test_single_precision_is_measured_against_double(backend):
+    L = sg.laplacian(weighted_graph(), backend=backend)
+    result = compare(L, Heat(1.0), noise(30).astype(np.float32), degrees=[], ks=[])
+    assert 1e-9 < row(result, "exact").error < 1e-5
+
+
+@pytest.mark.parametrize(
+    "graph", [[[0]], np.zeros((5, 5)), WORKED, sg.graphs.ring(80), 1 - np.eye(20)]
+)
+def test_defaults_end_accurate_and_cut_no_eigenspace(graph):
+    result = compare(sg.laplacian(graph, "symmetric"), Heat(5.0))
+    assert [row.error for row in result.rows if row.method == "chebyshev"][-1] < 1e-7
+
+
+def test_default_bases_reach_past_a_large_null_space():
+    graph = scipy.linalg.block_diag(sg.graphs.path(60).adjacency.toarray(), np.zeros((70, 70)))
+    result = compare(sg.laplacian(graph), Heat(1.0), degrees=[])
+    assert [row.k for row in result.rows if row.method == "partial"] == [86, 129]
+
+
+def test_a_slow_first_call_stays_out_of_the_time(monkeypatch):
+    clock, costs = [0.0], iter([100.0, 0.5])
+    monkeypatch.setattr("spectralgcn._analysis.compare.trial.perf_counter", lambda: clock[0])
+    trial = Trial(sg.laplacian(WORKED), Heat(1.0), noise(4, 1))
+
+    def action():
+        clock[0] += next(costs)
+
+    assert trial.best_time(action)[1] == 0.5
+
+
+def test_the_device_is_idle_whenever_the_clock_is_read(monkeypatch):
+    L, events = sg.laplacian(WORKED), []
+    monkeypatch.setattr(spectrum_of(L).backend, "synchronize", lambda: events.append("s"))
+    monkeypatch.setattr(
+        "spectralgcn._analysis.compare.trial.perf_counter",
+        lambda: events.append("c") or time.perf_counter(),
+    )
+    compare(L, Heat(1.0))
+    assert "".join(events).count("sc") == events.count("c") > 0
+
+
+def test_a_basis_that_does_not_converge_costs_only_its_row(monkeypatch):
+    def fail(L, k):
+        raise sg.ConvergenceError("no")
+
+    monkeypatch.setattr(methods, "fourier_basis", fail)
+    result = compare(sg.laplacian(WORKED), Heat(1.0), ks=[2], degrees=[2], exact=False)
+    assert [row.method for row in result.rows] == ["chebyshev", "first-order"]
+    assert "2 vectors did not converge" in str(result)
+
+
+def test_it_prints_pickles_and_shows_names_as_text():
+    def kernel(lam):
+        return np.exp(-lam)
+
+    kernel.__name__ = "<b>&"
+    result = pickle.loads(pickle.dumps(compare(sg.laplacian(WORKED), kernel, degrees=[2])))
+    line = next(line for line in str(result).splitlines() if "degree 2" in line)
+    assert line.split()[3] == f"{row(result, 'chebyshev').error:.1e}"
+    assert "&lt;b&gt;&amp;" in result._repr_html_()
+    assert result._repr_html_().count("<tr>") == len(result.rows) + 1
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"degrees": 4}, TypeError, "degrees must list"),
+        ({"degrees": [1.5]}, TypeError, "degrees must be an integer"),
+        ({"ks": [5]}, ValueError, "ks must be at most 4"),
+        ({"damping": "x"}, ValueError, "jackson"),
+        ({"exact": "no"}, TypeError, "True, False or None"),
+        ({"x": np.zeros(4)}, ValueError, "zero"),
+        ({"x": np.ones(3)}, ValueError, "shape"),
+        ({"reference": Heat(1.0)}, TypeError, "must be a filter"),
+        ({"reference": sg.gcn_filter([[0]])}, ValueError, "other nodes"),
+    ],
+)
+def test_bad_input(options, error, message):
+    with pytest.raises(error, match=message):
+        compare(sg.laplacian(WORKED), Heat(1.0), **options)
+
+
+def test_a_huge_exact_filter_is_refused():
+    with pytest.raises(ValueError, match="20,000 nodes"):
+        compare(sg.laplacian(sg.graphs.path(20_001)), Heat(1.0), exact=True)

@@ -1,0 +1,24 @@
+import pytest
+
+from spectralgcn._core.fourier import solve
+from spectralgcn._numerics.eigen import iteration, stiffness
+
+
+@pytest.fixture
+def iterative(monkeypatch):
+    """Send even the smallest partial basis to the iterative solver."""
+    monkeypatch.setattr(solve, "DENSE_UP_TO", 0)
+    monkeypatch.setattr(solve, "DENSE_SHARE", 1)
+
+
+@pytest.fixture
+def no_factorization(monkeypatch):
+    monkeypatch.setattr(iteration, "FACTORIZE_FROM", float("inf"))
+    monkeypatch.setattr(stiffness, "factorize_accurately", lambda *arguments: None)
+
+
+@pytest.fixture(params=["dense", "iterative"])
+def solver(request):
+    if request.param == "iterative":
+        request.getfixturevalue("iterative")
+    return request.param

@@ -1,0 +1,152 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import spectralgcn as sg
+from spectralgcn._recovery import cross_validation
+from tests.small_graphs import KINDS, noise, uneven
+
+
+def smoothing_matrix(L, tau):
+    return np.linalg.inv(np.eye(L.graph.n_nodes) + tau * L.matrix.toarray())
+
+
+def noisy_waves(n, levels):
+    return np.sin(np.arange(n) / 6)[:, None] + np.array(levels) * noise(n, len(levels))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_tikhonov_solves_its_system_with_one_tau_or_one_a_column(kind, backend):
+    L, y = sg.laplacian(uneven(isolated=1), kind, backend=backend), noise(25, 3)
+    assert_allclose(sg.denoise(L, y, 2), smoothing_matrix(L, 2) @ y, atol=1e-8)
+    taus = [0, 0.1, 500]
+    expected = [smoothing_matrix(L, tau) @ column for tau, column in zip(taus, y.T, strict=True)]
+    assert_allclose(sg.denoise(L, y, taus).T, expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("tau", [1e12, 1e20])
+def test_a_huge_tau_gives_each_components_mean_and_a_constant_stays(tau):
+    L = sg.laplacian(np.kron(np.eye(2), uneven().adjacency.toarray()))
+    y = noise(2, 24) + np.array([[300], [-5]])
+    assert_allclose(sg.denoise(L, y.ravel(), tau), y.mean(axis=1).repeat(24), rtol=1e-10)
+    assert_allclose(sg.denoise(L, np.full(48, 0.1), tau), 0.1, rtol=1e-14)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_chosen_tau_minimizes_the_dense_score(kind):
+    graph = sg.Graph(np.pad(sg.graphs.path(80).adjacency.toarray(), (0, 2)))
+    L, y = sg.laplacian(graph, kind), noisy_waves(82, [0.1, 0.3, 1.0])
+    mass = np.maximum(graph.degrees, 1) if kind == "random_walk" else np.ones(82)
+
+    def score(tau):
+        removed = np.eye(82) - smoothing_matrix(L, tau)
+        return mass @ (removed @ y) ** 2 / (mass @ removed.diagonal()) ** 2
+
+    least = np.min([score(tau) for tau in np.geomspace(1e-3, 1e4, 100)], axis=0)
+    chosen = [score(tau)[j] for j, tau in enumerate(sg.choose_tau(L, y))]
+    assert_allclose(chosen, least, rtol=1e-3)
+
+
+def test_the_search_goes_on_to_a_tau_beyond_its_first_range():
+    n = 400
+    x = np.cos(np.pi * np.arange(n) / n)
+    y = x + noise(n)
+    L = sg.laplacian(sg.graphs.path(n))
+    tau = sg.choose_tau(L, y)
+    assert tau > 300
+    assert np.mean((sg.denoise(L, y, tau) - x) ** 2) < 0.03
+
+
+def test_a_search_that_ends_at_its_limit_warns(monkeypatch):
+    monkeypatch.setattr(cross_validation, "MAX_MOMENTS", 40)
+    with pytest.warns(UserWarning, match="stopped at its limit"):
+        sg.choose_tau(sg.laplacian(sg.graphs.path(300)), noisy_waves(300, [5.0]))
+
+
+def test_the_default_is_choose_tau_for_each_column_alone(backend):
+    L, y = sg.laplacian(sg.graphs.path(40), backend=backend), noisy_waves(40, [0.1, 0.4])
+    taus = sg.choose_tau(L, y)
+    assert taus[0] < taus[1] == sg.choose_tau(L, y[:, 1])
+    assert_array_equal(sg.denoise(L, y), sg.denoise(L, y, taus))
+
+
+def test_tau_ignores_offset_size_and_phase_and_follows_the_weights():
+    graph, y = sg.graphs.path(60), noisy_waves(60, [0.3])[:, 0]
+    L = sg.laplacian(graph)
+    tau = sg.choose_tau(L, y)
+    for same in [y + 1e9, 1e-200 * y, (1 + 2j) * y]:
+        assert sg.choose_tau(L, same) == tau
+    assert sg.choose_tau(sg.laplacian(1e12 * graph.adjacency), y) == pytest.approx(tau / 1e12)
+
+
+@pytest.mark.parametrize("method", ["tikhonov", "wavelet"])
+def test_nothing_to_smooth(method):
+    for adjacency, y in [(np.zeros((3, 3)), [1, 2, 3]), ([[0]], [4]), (uneven(), np.zeros(24))]:
+        assert_allclose(sg.denoise(sg.laplacian(adjacency), y, method=method), y)
+    assert_allclose(sg.denoise(sg.laplacian(uneven()), np.ones(24), method=method), 1)
+
+
+@pytest.mark.parametrize("method", ["tikhonov", "wavelet"])
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_the_result_follows_the_signal(method, dtype, cupy):
+    L, y = sg.laplacian(sg.graphs.path(30)), noisy_waves(30, [0.2, 0.3]).astype(dtype)
+    expected = sg.denoise(L, y, method=method)
+    x = sg.denoise(L.to("cupy"), cupy.asarray(y), method=method)
+    assert x.dtype == expected.dtype == dtype
+    assert_allclose(x.get(), expected, atol=1e-4)
+
+
+def test_tables_keep_their_labels_and_taus_are_matched_by_column():
+    L = sg.laplacian(sg.graphs.path(40))
+    y = pd.DataFrame(noisy_waves(40, [0.1, 0.4]), columns=["a", "b"])[::-1]
+    taus = sg.choose_tau(L, y)
+    assert taus["b"] == sg.choose_tau(L, y["b"])
+    pd.testing.assert_frame_equal(sg.denoise(L, y, taus[::-1]), sg.denoise(L, y))
+
+
+def test_wavelet_shrinkage_follows_its_formula():
+    L, y = sg.laplacian(uneven()), noise(24)
+    bank = sg.banks.itersine(3, L.spectral_bound)
+    frame = sg.chebyshev_filter(L, bank).as_linear_operator() @ np.eye(24)
+    limits = 2 * 0.5 * np.linalg.norm(frame, axis=1) * (np.arange(72) % 3 > 0)
+    c = frame @ (y - y.mean())
+    expected = y.mean() + np.linalg.lstsq(frame, c * np.maximum(0, 1 - limits**2 / c**2))[0]
+    x = sg.denoise(L, y, method="wavelet", bank=bank, noise=0.5, threshold=2)
+    assert_allclose(x, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_wavelets_ignore_an_offset_on_each_component(kind):
+    L = sg.laplacian(np.kron(np.eye(2), uneven().adjacency.toarray()), kind)
+    offset = np.repeat([273.0, -1e4], 24) * L.graph.degrees ** (0.5 if kind == "symmetric" else 0)
+    plain, shifted = (sg.denoise(L, noise(48) + each, method="wavelet") for each in (0, offset))
+    assert_allclose(shifted - offset, plain, atol=1e-7)
+
+
+@pytest.mark.parametrize("kind", ["combinatorial", "random_walk"])
+def test_wavelets_find_the_noise_level_and_keep_jumps(kind):
+    L, x = sg.laplacian(sg.graphs.path(600), kind), np.repeat([0.0, 2, -1, 1], 150)
+    y = x + 0.1 * noise(600)
+    wavelet = sg.denoise(L, y, method="wavelet")
+    assert_allclose(wavelet, sg.denoise(L, y, method="wavelet", noise=0.1), atol=0.05)
+    assert np.sum((wavelet - x) ** 2) < np.sum((sg.denoise(L, y) - x) ** 2) / 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"tau": -1}, "tau must be at least 0"),
+        ({"tau": [1, np.nan]}, "tau must be finite"),
+        ({"tau": [1, 2, 3]}, "one for each column"),
+        ({"method": "median"}, "choose one of"),
+        ({"threshold": 1}, 'threshold= belongs to method="wavelet"'),
+        ({"noise": -1}, "noise must be at least 0"),
+        ({"method": "wiener", "tau": 1}, 'or method="tv"'),
+        ({"method": "wavelet", "tau": 1}, 'tau= belongs to method="tikhonov"'),
+        ({"method": "wavelet", "bank": sg.kernels.Heat(1)}, "low-pass kernel and then"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(ValueError, match=message):
+        sg.denoise(sg.laplacian(uneven()), noise(24, 2), **options)
