@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from spectralgcn._backends.protocol import Backend
@@ -15,14 +16,17 @@ from spectralgcn._signals.lazy import check_known_shape, is_lazy, map_chunks
 from spectralgcn._signals.matching import match_nodes
 from spectralgcn._signals.results import relabel, split_members
 
+_EXACT_IN_FLOAT32 = 2**24
+
 
 def map_signal(
-    function: Callable[[Array], Array],
+    function: Callable[..., Array],
     signal: Any,
     backend: Backend,
     nodes: Sequence[Hashable],
     *,
     name: str = "x",
+    per_column: NDArray[Any] | None = None,
     members_in: int | None = None,
     members_out: int | None = None,
     rows_out: Sequence[Hashable] | None = None,
@@ -37,6 +41,9 @@ def map_signal(
     either, and `rows_out` labels the result's rows where they are not the nodes.
     `makes_complex` says that the result of a real block is complex. A result that is not finite
     is an error, which `overflow_hint` explains; `allow_nan` lets NaN through, in and out.
+    `per_column` is a host array with a value for each column, so shaped like the signal without
+    its first axis. The call is then ``function(block, row)``, with the block's own values in a
+    host row of shape (1, width).
     For a Dask signal the result is lazy, and `function` may be pickled.
     """
     n_rows = len(nodes if rows_out is None else rows_out)
@@ -47,7 +54,7 @@ def map_signal(
     if is_lazy(values):
         check_known_shape(values, name)
         check_rows(values.shape, len(nodes), name)
-        column_shape(values.shape, members_in, name)
+        _check_per_column(per_column, column_shape(values.shape, members_in, name), name)
         dtype = np.promote_types(working_dtype(values.dtype, name), least)
         eager = partial(
             map_signal,
@@ -62,17 +69,21 @@ def map_signal(
             makes_complex=makes_complex,
             overflow_hint=overflow_hint,
         )
-        result = map_chunks(eager, values, n_rows, dtype, members_in, members_out)
+        result = map_chunks(eager, values, per_column, n_rows, dtype, members_in, members_out)
         return relabel(result, given, rows_out, members_in, members_out)
 
     array = checked_signal(values, backend, nodes, name, allow_nan)
     inner = column_shape(array.shape, members_in, name)
+    _check_per_column(per_column, inner, name)
     last_in = () if members_in is None else (members_in,)
     last_out = () if members_out is None else (members_out,)
     width = math.prod(inner)
     if width:
         copies = 4 + 2 * (members_out or 0) + n_rows // max(len(nodes), 1)
         block = array.reshape(len(nodes), width, *last_in)
+        if per_column is not None:
+            block = _numbered(block, backend)
+            function = partial(_call_with_row, function, per_column.reshape(1, width), backend)
         with np.errstate(over="ignore", invalid="ignore"):
             result = backend.map_columns(function, block, copies)
         check_fits(result, backend, name, overflow_hint, allow_nan)
@@ -80,6 +91,33 @@ def map_signal(
         result = array.astype(np.promote_types(array.dtype, least))
     result = result.reshape(n_rows, *inner, *last_out)
     return relabel(result, given, rows_out, members_in, members_out)
+
+
+def _check_per_column(values: NDArray[Any] | None, shape: tuple[int, ...], name: str) -> None:
+    if values is not None and values.shape != shape:
+        raise ValueError(
+            f"There must be one value for each column of {name}, in shape {shape}, got shape "
+            f"{values.shape}."
+        )
+
+
+def _numbered(block: Array, backend: Backend) -> Array:
+    """The block with each column's number below it, since a backend may split it by columns.
+
+    The number has two digits, each of which float32 holds exactly.
+    """
+    xp = np if isinstance(block, np.ndarray) else backend.xp
+    digits = np.empty((2, *block.shape[1:]), block.dtype)
+    digits.T[...] = np.column_stack(divmod(np.arange(block.shape[1]), _EXACT_IN_FLOAT32))
+    return xp.concatenate([block, xp.asarray(digits)])
+
+
+def _call_with_row(
+    function: Callable[..., Array], row: NDArray[Any], backend: Backend, numbered: Array
+) -> Array:
+    digits = backend.to_host(numbered[-2:]).real.astype(np.intp)
+    high, low = digits.reshape(2, numbered.shape[1], -1)[:, :, 0]
+    return function(numbered[:-2], row[:, high * _EXACT_IN_FLOAT32 + low])
 
 
 def column_shape(shape: tuple[int, ...], members: int | None, name: str) -> tuple[int, ...]:

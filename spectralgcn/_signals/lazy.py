@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spectralgcn._base.arrays import Array
 from spectralgcn._base.threads import limit_threads, thread_count
@@ -20,14 +21,16 @@ def is_lazy(signal: Any) -> bool:
 
 
 def map_chunks(
-    function: Callable[[Array], Array],
+    function: Callable[..., Array],
     signal: Any,
+    per_column: NDArray[Any] | None,
     n_rows: int,
     dtype: np.dtype,
     members_in: int | None,
     members_out: int | None,
 ) -> Any:
-    """Apply a function of whole signals lazily. Its result has `n_rows` rows, and `dtype`."""
+    """Apply ``function(chunk, per_column=its share)`` lazily, for `n_rows` rows of `dtype`."""
+    dask = sys.modules["dask.array"]
     columns = tuple(range(1, signal.ndim - (members_in is not None)))
     whole = {axis: -1 for axis in range(signal.ndim) if axis not in columns}
     if any(signal.numblocks[axis] > 1 for axis in whole):
@@ -36,14 +39,22 @@ def map_chunks(
     new_axes = {rows: n_rows} | ({} if members_out is None else {members: members_out})
     axes = (rows, *columns, *([] if members_out is None else [members]))
 
+    shares: tuple[Any, Any] = (None, None)
+    if per_column is not None:
+        shares = (
+            dask.from_array(per_column[None], (1, *signal.chunks[1 : len(columns) + 1])),
+            (members + 1, *columns),
+        )
+
     # As a node of the task graph, it goes to each worker once, and keeps what it prepares there.
     token = uuid.uuid4().hex
     shared = sys.modules["dask"].delayed(_Job(function, signal.npartitions), f"operator-{token}")
-    return sys.modules["dask.array"].blockwise(
+    return dask.blockwise(
         _run,
         axes,
         *(signal, tuple(range(signal.ndim))),
         *(shared, None),
+        *shares,
         name=f"spectralgcn-{token}",
         new_axes=new_axes,
         concatenate=True,
@@ -61,14 +72,16 @@ def check_known_shape(signal: Any, name: str) -> None:
 class _Job:
     """Opaque to Dask, which would look inside a partial or a tuple."""
 
-    def __init__(self, function: Callable[[Array], Array], n_chunks: int) -> None:
+    def __init__(self, function: Callable[..., Array], n_chunks: int) -> None:
         self.function = function
         self.n_chunks = n_chunks
 
 
-def _run(chunk: Array, job: _Job) -> Array:
+def _run(chunk: Array, job: _Job, per_column: NDArray[Any] | None) -> Array:
     with share_of_cores(job.n_chunks):
-        return job.function(chunk)
+        return job.function(
+            chunk, per_column=None if per_column is None else np.asarray(per_column[0])
+        )
 
 
 def share_of_cores(n_tasks: int) -> AbstractContextManager[None]:
