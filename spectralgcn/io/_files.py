@@ -49,7 +49,8 @@ def note(message: str) -> None:
 class naming:
     """Put the file's name before a ValueError's message, and make one warning of all notes.
 
-    It is a class, since a generator's warning would be blamed on a line of contextlib.
+    The error keeps its type and fields. This is a class, since a generator's warning would be
+    blamed on a line of contextlib.
     """
 
     def __init__(self, path: Path) -> None:
@@ -62,7 +63,10 @@ class naming:
         notes = _NOTES.get()
         _NOTES.reset(self._token)
         if isinstance(error, ValueError):  # A note may be the cause, as with the wrong sheet.
-            raise ValueError(" ".join([f"{self._path}: {error}", *notes])) from error.__cause__
+            message = " ".join([f"{self._path}: {error}", *notes])
+            error.args = (message,)
+            if str(error) != message:  # It makes its text from fields, as a UnicodeError does.
+                raise ValueError(message) from error.__cause__
         if notes and error is None:
             warn(" ".join(notes))
 
