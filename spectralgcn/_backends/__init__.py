@@ -5,7 +5,7 @@ from collections.abc import Callable
 from spectralgcn._backends.cpu import NumpyBackend
 from spectralgcn._backends.cuda import (
     CupyBackend,
-    Resident,
+    DeviceConstants,
     describe_device,
     load_cupy,
     why_unusable,
@@ -31,4 +31,4 @@ def keep_on(backend: Backend, purpose: str, *arrays: Array) -> Callable[[], tupl
 
     A plain cache of `to_device` would belong to one GPU, and be unsafe from a second stream.
     """
-    return Resident(purpose, *arrays) if isinstance(backend, CupyBackend) else lambda: arrays
+    return DeviceConstants(purpose, *arrays) if isinstance(backend, CupyBackend) else lambda: arrays

@@ -1,11 +1,16 @@
-"""Products on the host with a list of edges that is used too seldom to repay sorting it."""
+"""Products on the host with edges that are never prepared as a matrix.
+
+A layer's list of edges is used too seldom to repay sorting it, and a worker's part of a graph has
+only some of the rows.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 
+from spectralgcn._backends.cpu.reference import with_accurate_sums
 from spectralgcn._base.threads import for_each, thread_count
 
 COMPILED_FROM = 100_000
@@ -30,13 +35,11 @@ def listed_product(
     if work < COMPILED_FROM or not _numba_is_enabled():
         matrix = coo_array((scale * weights, (targets, sources)), (n, n))
         return (matrix @ signal).reshape(signal.shape)
-    from spectralgcn._backends.cpu.native.scatter import compile_scatter
+    from spectralgcn._backends.cpu.native.products import compile_scatter
 
     loop, edges = compile_scatter(signal.dtype), (sources, targets, weights)
-    signal, result = (
-        np.require(signal, requirements=["C", "A"]),
-        np.empty(signal.shape, signal.dtype),
-    )
+    signal = np.require(signal, requirements=["C", "A"])
+    result = np.empty(signal.shape, signal.dtype)
     parts = min(thread_count(), _MOST_THREADS, work // _WORK_PER_THREAD + 1)
 
     def fill(part: int) -> None:
@@ -51,3 +54,14 @@ def _numba_is_enabled() -> bool:
     from spectralgcn._backends.cpu.native.jit import is_enabled
 
     return is_enabled()
+
+
+def compiled_step(dtype: np.dtype, width: int) -> Any:
+    from spectralgcn._backends.cpu.native.products import compile_step  # It loads Numba.
+
+    return compile_step(dtype, width)
+
+
+def scipy_product(rows: csr_array, block: NDArray[Any]) -> NDArray[Any]:
+    """rows·block, with a hub's long sum taken accurately."""
+    return with_accurate_sums(rows, block.dtype) @ block

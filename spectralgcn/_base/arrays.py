@@ -1,4 +1,4 @@
-"""Array types, read-only arrays for immutable values, and ways to walk an array."""
+"""Array types, read-only arrays for immutable values, and ways to walk an array in pieces."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -16,7 +16,12 @@ Integers: TypeAlias = NDArray[np.integer[Any]]
 Rows: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
+Sampler: TypeAlias = Callable[[slice], NDArray[Any]]
+"""From a range of a bank's members to their values at fixed points, with a column for each."""
+
 EPS = float(np.finfo(np.float64).eps)
+
+_VALUES_IN_A_BATCH = 2**15
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -54,12 +59,6 @@ def aligned_empty(size: int) -> Floats:
     """Uninitialized float64 numbers that start on a cache line."""
     space = np.empty(size + 8)
     return space[-space.ctypes.data % 64 // 8 :][:size]
-
-
-Sampler: TypeAlias = Callable[[slice], NDArray[Any]]
-"""From a range of members to their values at some fixed points, with a column for each."""
-
-_VALUES_IN_A_BATCH = 2**15
 
 
 def batches(count: int, size_of_each: int, at_least: int = 1) -> list[slice]:

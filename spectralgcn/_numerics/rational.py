@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from spectralgcn._base.arrays import Floats, batches
-from spectralgcn._numerics.target import Target
+from spectralgcn._numerics.series import Target
 
 MAX_SOLVES = 500
 

@@ -1,9 +1,14 @@
-"""Chebyshev series of functions on [0, upper], cut at a degree or at a tolerance.
+"""Chebyshev series of functions on [0, upper], cut at a degree or a tolerance, and their errors.
 
 Coefficients have a row for each degree and a column for each member of a bank. Only they are held
 for all members at once. The samples behind them are taken for one batch of members at a time.
+
+A point is named by its angle θ, with λ = upper·cos²(θ/2), so that T_k is cos(kθ) there.
 """
 
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -13,18 +18,18 @@ from numpy.typing import NDArray
 
 from spectralgcn._base.arrays import Floats, Mask, Sampler, batches, with_columns
 from spectralgcn._base.errors import ConvergenceError
-from spectralgcn._numerics.target import (
-    CHECKS_PER_DEGREE,
-    CheckGrid,
-    Miss,
-    Target,
-    at_even_angles,
-    check_size,
-    power_of_two,
-    worse,
-)
 
 MAX_DEGREE = 100_000
+
+_CHECKS_PER_DEGREE = 16
+_LEAST_CHECKS = 2**13
+_MARGIN = 1.01
+"""At 16 points a degree, a peak of the error between two points is under 1% above them."""
+_TOWARDS_ZERO = np.geomspace(1e-16, 1e-3, 53)
+_CLOSER = np.linspace(-1, 1, 17)
+_STENCIL = np.arange(-7, 9)
+"""At 16 points a degree, the 16 nearest ones give a series between them to within rounding."""
+_BARYCENTRIC_WEIGHTS = np.array([(-1.0) ** j * math.comb(15, j) for j in range(16)])
 
 _FIRST_SAMPLES = 2**12
 _ROUGH_SAMPLES = 2**16
@@ -33,6 +38,37 @@ _OVERSAMPLING = 4
 """Samples for each degree kept, so that aliasing does not reach the coefficients in use."""
 _FEW_MEMBERS = 16
 """Beyond this many, one matrix product with the polynomials' values beats Clenshaw's recurrence."""
+_POINTS_PER_DEGREE = 32
+_LEAST_POINTS = 2**14
+
+
+@dataclass(frozen=True)
+class Target:
+    """A function on [0, upper], with the points where its narrow features lie."""
+
+    at: Callable[[Floats], Sampler]
+    upper: float
+    landmarks: tuple[float, ...] = ()
+    n_members: int = 1
+
+    def function(self, lam: Floats) -> NDArray[Any]:
+        """Its values at a vector of λ, with a column for each member of a bank."""
+        return self.at(lam)(slice(0, self.n_members))
+
+    def interpolant(self, n_samples: int) -> Sampler:
+        """The coefficients of the interpolant at the roots of T_n_samples."""
+        sample = self.at(self.points((np.arange(n_samples) + 0.5) / n_samples))
+
+        def coefficients(members: slice) -> NDArray[Any]:
+            transformed = _dct(sample(members), 2) / n_samples
+            transformed[0] /= 2
+            return transformed
+
+        return _keeping_the_last(coefficients)
+
+    def points(self, fractions: Floats) -> Floats:
+        """λ at θ = π·fractions, as a sine so as to stay accurate near λ = 0."""
+        return self.upper * np.sin(np.pi / 2 * (1 - fractions)) ** 2
 
 
 class Series(NamedTuple):
@@ -72,12 +108,12 @@ def _least_cut(target: Target, n_samples: int, highest: int, tol: float) -> Seri
     possible, queue = _screen(interpolant, queue, float(grid.peaks.max()), highest, tol)
     while possible.any():
         degree = int(possible.argmax())
-        if grid.size < check_size(degree):
+        if grid.size < _check_size(degree):
             grid = CheckGrid(target, degree)
         kept, worst = np.empty((degree + 1, target.n_members)), Miss(-1.0, 0, 0.0, 0.0)
         for members in queue:
             cut = interpolant(members)[: degree + 1]
-            worst = worse(worst, grid.worst(members, cut))
+            worst = _worse(worst, grid.worst(members, cut))
             if grid.relative(worst.distance) > tol:
                 break
             kept = with_columns(kept, members, cut)
@@ -119,18 +155,18 @@ def fit_to_degree(target: Target, degree: int, *, jackson: bool = False) -> Seri
     if target.upper == 0:
         at_zero = target.function(np.zeros(1))
         return Series(np.pad(at_zero, [(0, degree), (0, 0)]), 0.0, abs(at_zero[0]))
-    n_samples = max(_FIRST_SAMPLES, power_of_two(_OVERSAMPLING * degree))
+    n_samples = max(_FIRST_SAMPLES, _power_of_two(_OVERSAMPLING * degree))
     coefficients, unresolved = _cut(target, n_samples, degree)
     if unresolved and n_samples < _ROUGH_SAMPLES:
         coefficients, _ = _cut(target, _ROUGH_SAMPLES, degree)
     if jackson:
         coefficients *= jackson_factors(degree)[:, None]
-    grid = CheckGrid(target, degree + (_ROUGH_SAMPLES // CHECKS_PER_DEGREE if unresolved else 0))
+    grid = CheckGrid(target, degree + (_ROUGH_SAMPLES // _CHECKS_PER_DEGREE if unresolved else 0))
     misses = (
         grid.worst(members, coefficients[:, members])
         for members in batches(target.n_members, grid.size // 2)
     )
-    worst = grid.close_in(coefficients, reduce(worse, misses))
+    worst = grid.close_in(coefficients, reduce(_worse, misses))
     return Series(coefficients, grid.relative(worst.distance), grid.peaks)
 
 
@@ -170,12 +206,12 @@ def evaluate(coefficients: NDArray[Any], upper: float, points: Floats) -> NDArra
 
 def steepness(coefficients: NDArray[Any]) -> float:
     """upper·max |p′| / max |p|: how many times a relative rounding of L is magnified in p(L)."""
-    size = power_of_two(_OVERSAMPLING * len(coefficients))
+    size = _power_of_two(_OVERSAMPLING * len(coefficients))
     peak = slope = 0.0
     for members in batches(coefficients.shape[1], size):
         series = coefficients[:, members]
-        peak = max(peak, abs(at_even_angles(series, size)).max())
-        slope = max(slope, abs(at_even_angles(_derivative(series), size)).max())
+        peak = max(peak, abs(_at_even_angles(series, size)).max())
+        slope = max(slope, abs(_at_even_angles(_derivative(series), size)).max())
     return float(2 * slope / (peak or 1.0))
 
 
@@ -186,10 +222,6 @@ def _derivative(coefficients: NDArray[Any]) -> NDArray[Any]:
         weighted[parity::2] = weighted[parity::2][::-1].cumsum(axis=0)[::-1]
     weighted[:1] /= 2
     return weighted
-
-
-_POINTS_PER_DEGREE = 32
-_LEAST_POINTS = 2**14
 
 
 def series_frame_bounds(coefficients: NDArray[Any]) -> tuple[float, float]:
@@ -206,3 +238,138 @@ def series_frame_bounds(coefficients: NDArray[Any]) -> tuple[float, float]:
     least = (power - slack.clip(0, None)).min()
     greatest = (power - slack.clip(None, 0)).max()
     return max(float(least), 0.0), float(greatest)
+
+
+class Miss(NamedTuple):
+    """How far one member's series is from its `value` at one angle."""
+
+    distance: float
+    member: int
+    angle: float
+    value: complex
+
+    def by_degree(self, coefficients: NDArray[Any]) -> Floats:
+        """The distance there if this member's series is cut at each degree."""
+        cosines = np.cos(self.angle * np.arange(len(coefficients)))
+        return abs((cosines * coefficients).cumsum() - self.value)
+
+
+class CheckGrid:
+    """Points that the fit never saw: evenly spaced angles, and more where those are too coarse."""
+
+    def __init__(self, target: Target, degree: int) -> None:
+        self._target = target
+        self.size = _check_size(degree)
+        fractions = np.linspace(0, 1, self.size + 1)
+        marks = np.array(target.landmarks)
+        extra = np.concatenate([target.upper * _TOWARDS_ZERO, marks, np.nextafter(marks, np.inf)])
+        extra = extra[(extra >= 0) & (extra <= target.upper)]
+        extra_angles = 2 * np.arctan2(np.sqrt(target.upper - extra), np.sqrt(extra))
+        self._angles = np.concatenate([np.pi * fractions, extra_angles])
+        self._points = np.concatenate([target.points(fractions), extra])
+        self._peaks = np.full(target.n_members, np.nan)
+        self._closer: list[Floats] = []
+        self._prepare()
+
+    def _prepare(self) -> None:
+        self._sample = _keeping_the_last(self._target.at(self._points))
+        positions = self._angles[self.size + 1 :] * (self.size / np.pi)
+        nearest = positions.astype(np.intp)[:, None] + _STENCIL
+        offsets = positions[:, None] - nearest
+        weights = _BARYCENTRIC_WEIGHTS / np.where(offsets == 0, 1e-100, offsets)
+        self._weights = weights / weights.sum(axis=1, keepdims=True)
+        # A series of cosines is mirrored at both 0 and π.
+        self._nearest = self.size - abs(self.size - abs(nearest))
+
+    def _values(self, members: slice) -> NDArray[Any]:
+        values = self._sample(members)
+        if np.isnan(self._peaks[members]).any():
+            self._peaks[members] = abs(values).max(axis=0)
+        return values
+
+    @property
+    def peaks(self) -> Floats:
+        """max |h| for each member."""
+        if np.isnan(self._peaks).any():
+            for members in batches(len(self._peaks), self.size // 2):
+                self._values(members)
+        return self._peaks
+
+    def relative(self, distance: Any) -> Any:
+        """A distance as a share of the largest member's peak, with the margin."""
+        return _MARGIN * distance / (float(self.peaks.max()) or 1.0)
+
+    def worst(self, members: slice, coefficients: NDArray[Any]) -> Miss:
+        """The greatest miss of these members, whose series are the columns of `coefficients`."""
+        if self._closer:
+            added, self._closer = np.concatenate(self._closer), []
+            self._angles = np.concatenate([self._angles, added])
+            self._points = np.concatenate([self._points, self._target.points(added / np.pi)])
+            self._prepare()
+        even = _at_even_angles(coefficients, self.size)
+        between = np.einsum("ps,psm->pm", self._weights, even[self._nearest])
+        fitted = np.concatenate([even, between])
+        return _greatest_miss(fitted, self._values(members), self._angles, members.start)
+
+    def close_in(self, coefficients: NDArray[Any], worst: Miss) -> Miss:
+        """Look for a greater miss of any member around the worst one, and keep those points.
+
+        At a corner of h the error has a cusp, which can stand far above the points beside it.
+        """
+        for zoom in (1, 8, 64):
+            angles = (worst.angle + np.pi / self.size / zoom * _CLOSER).clip(0, np.pi)
+            cosines = np.cos(np.outer(angles, np.arange(len(coefficients))))
+            fitted = np.einsum("pk,km->pm", cosines, coefficients)
+            values = self._target.function(self._target.points(angles / np.pi))
+            worst = _worse(worst, _greatest_miss(fitted, values, angles, 0))
+            self._closer.append(angles)
+        return worst
+
+
+def _worse(first: Miss, second: Miss) -> Miss:
+    return first if first.distance >= second.distance else second
+
+
+def _at_even_angles(coefficients: NDArray[Any], size: int) -> NDArray[Any]:
+    """The series at θ = π·j/size for j = 0 … size, which must exceed its degree."""
+    padded = np.zeros((size + 1, coefficients.shape[1]), coefficients.dtype)
+    padded[: len(coefficients)] = coefficients
+    padded[1 : len(coefficients)] /= 2
+    return _dct(padded, 1)
+
+
+def _check_size(degree: int) -> int:
+    return max(_LEAST_CHECKS, _power_of_two(_CHECKS_PER_DEGREE * (degree + 1)))
+
+
+def _power_of_two(at_least: int) -> int:
+    return 1 << (at_least - 1).bit_length()
+
+
+def _greatest_miss(
+    fitted: NDArray[Any], values: NDArray[Any], angles: Floats, first_member: int
+) -> Miss:
+    distances = abs(fitted - values)
+    point, column = divmod(int(distances.argmax()), distances.shape[1])
+    distance = float(distances[point, column])
+    return Miss(distance, first_member + column, angles[point], values[point, column])
+
+
+def _keeping_the_last(sample: Sampler) -> Sampler:
+    """One kernel, or a small bank, is a single batch, and so is sampled only once."""
+    kept: dict[tuple[int, int], NDArray[Any]] = {}
+
+    def remembering(members: slice) -> NDArray[Any]:
+        key = members.start, members.stop
+        if key not in kept:
+            kept.clear()
+            kept[key] = sample(members)
+        return kept[key]
+
+    return remembering
+
+
+def _dct(values: NDArray[Any], kind: int) -> NDArray[Any]:
+    from scipy.fft import dct  # Importing it takes as long as the rest of the package.
+
+    return dct(values, type=kind, axis=0)

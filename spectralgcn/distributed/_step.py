@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spectralgcn._backends.cpu.backend import is_for_numba
+from spectralgcn._backends.edge_list import compiled_step, scipy_product
 from spectralgcn._backends.matrix import ScaledAdjacency
-from spectralgcn._backends.parts import compiled_step, is_for_numba, scipy_product
 from spectralgcn._backends.protocol import Steps
 from spectralgcn._base.threads import for_row_ranges
 from spectralgcn._signals.lazy import share_of_cores

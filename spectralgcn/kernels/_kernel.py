@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from spectralgcn._base.arrays import Floats, Sampler
 from spectralgcn._base.checks import check_real
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.target import Target
+from spectralgcn._numerics.series import Target
 from spectralgcn.kernels._zeros import find_zero
 
 KernelLike: TypeAlias = Callable[[Any], Any]

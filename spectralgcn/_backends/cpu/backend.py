@@ -133,7 +133,7 @@ class HostMatrix:
     def multiply(self, signal: NDArray[Any], scale: float, shift: float) -> NDArray[Any]:
         if not is_for_numba(self._matrix.n_entries * signal.shape[1]):
             return self._form(ScipyMatrix).multiply(signal, scale, shift)
-        from spectralgcn._backends.cpu.direct import DirectMatrix
+        from spectralgcn._backends.cpu.compiled import DirectMatrix
 
         return self._form(DirectMatrix).multiply(signal, scale, shift)
 

@@ -1,4 +1,4 @@
-"""The prepared matrix and the panels of the compiled step."""
+"""The matrices of the compiled loops: one renumbered for long jobs, and one for single products."""
 
 import time
 from collections.abc import Iterator
@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._backends.cpu.layout import lay_out, measure_reach
-from spectralgcn._backends.cpu.native.copies import compile_load, compile_store
-from spectralgcn._backends.cpu.native.step import LOOK_AHEAD
-from spectralgcn._backends.cpu.native.structure import compile_slicing
-from spectralgcn._backends.cpu.native.sweeps import SPACING, compile_sweeps
-from spectralgcn._backends.cpu.planning import panel_widths, plan_sweeps
+from spectralgcn._backends.cpu.layout import lay_out, measure_reach, panel_widths, plan_sweeps
+from spectralgcn._backends.cpu.native.jit import TILE_BYTES
+from spectralgcn._backends.cpu.native.products import compile_product
+from spectralgcn._backends.cpu.native.step import LOOK_AHEAD, SPACING, compile_sweeps
+from spectralgcn._backends.cpu.native.structure import compile_load, compile_slicing, compile_store
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import CURRENT, Steps
 from spectralgcn._base.threads import for_row_ranges, run_together, thread_count
@@ -147,3 +146,21 @@ def _aligned_empty(shape: tuple[int, int], dtype: np.dtype) -> NDArray[Any]:
     memory = np.empty(shape[0] * row_bytes + 128, np.uint8)
     start = -memory.ctypes.data % 128
     return memory[start : start + shape[0] * row_bytes].view(dtype).reshape(shape[0], -1)
+
+
+class DirectMatrix:
+    def __init__(self, matrix: ScaledAdjacency, dtype: np.dtype) -> None:
+        links = matrix.links
+        values = matrix.off_diagonal().astype(dtype, copy=False)
+        self._arrays = links.indptr, links.indices, values, matrix.diagonal.astype(dtype)
+        self._n_entries = matrix.n_entries
+
+    def multiply(self, signal: NDArray[Any], scale: float, shift: float) -> NDArray[Any]:
+        n, width = signal.shape
+        tile = min(1 << (width.bit_length() - 1), TILE_BYTES // signal.itemsize)
+        signal = np.require(signal, requirements=["C", "A"])
+        result = np.empty_like(signal)
+        loop = compile_product(signal.dtype, tile)
+        multiply = partial(loop, self._arrays, scale, shift, signal, result)
+        for_row_ranges(multiply, n, self._n_entries * width)
+        return result

@@ -1,5 +1,6 @@
-"""A numbering of the nodes that is kind to the cache, cut into slices and chunks.
+"""Choices that change the speed of the compiled step but never its result.
 
+The nodes are numbered in an order that is kind to the cache, and cut into slices and chunks.
 A slice is SLICE rows whose entries are interleaved, so that one loop sums them all. Its shorter
 rows are padded with entries that point to a row of zeros after the last node. A chunk is a run of
 slices that one thread takes at a time.
@@ -26,9 +27,13 @@ _EVEN_DEGREES = 10
 _NEAR = 4096
 """A neighbour within so many rows is likely to be in the cache."""
 
+_CACHE_BYTES = 8 * 2**20
+"""What one thread's sweep may count on keeping in the last-level cache."""
+_PANEL_BYTES = 128
+
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class HostLayout:
     order: Integers
     """The node in each row."""
     position: Integers
@@ -39,7 +44,7 @@ class Layout:
     chunk_starts: NDArray[np.int64]
 
 
-def lay_out(matrix: ScaledAdjacency) -> Layout:
+def lay_out(matrix: ScaledAdjacency) -> HostLayout:
     links = matrix.links
     lengths = np.diff(links.indptr)
     order = local_order(matrix.undirected_pattern())
@@ -52,7 +57,7 @@ def lay_out(matrix: ScaledAdjacency) -> Layout:
     return layout
 
 
-def measure_reach(layout: Layout, spans: Integers) -> int:
+def measure_reach(layout: HostLayout, spans: Integers) -> int:
     """The most chunks that an entry spans, given the first and last row that each slice reads."""
     firsts = layout.chunk_starts[:-1] // SLICE
     ends = np.minimum.reduceat(spans[:, 0], firsts), np.maximum.reduceat(spans[:, 1], firsts)
@@ -79,7 +84,7 @@ def local_order(links: csr_array) -> Integers:
     return _longest_first(lengths).astype(np.int32)
 
 
-def _arrange(order: Integers, lengths: Integers) -> Layout:
+def _arrange(order: Integers, lengths: Integers) -> HostLayout:
     """Cut an order into chunks, and sort each by length so that its slices need little padding."""
     n = len(order)
     n_rows = (n // SLICE + 1) * SLICE
@@ -97,10 +102,30 @@ def _arrange(order: Integers, lengths: Integers) -> Layout:
     position = np.empty(n, np.int32)
     position[order] = np.arange(n, dtype=np.int32)
     slice_starts = np.r_[0, SLICE * np.cumsum(lengths[::SLICE], dtype=np.int64)]
-    return Layout(order, position, lengths, slice_starts, chunk_starts)
+    return HostLayout(order, position, lengths, slice_starts, chunk_starts)
 
 
 def _longest_first(lengths: Integers) -> NDArray[Any]:
     # NumPy sorts keys of up to 16 bits in linear time.
     longest = int(lengths.max(initial=0))
     return np.argsort((longest - lengths).astype(np.min_scalar_type(longest)), kind="stable")
+
+
+def panel_widths(width: int, itemsize: int) -> list[int]:
+    """Powers of two, widest first, that cover `width` columns."""
+    widest = _PANEL_BYTES // itemsize
+    full, rest = divmod(width, widest)
+    return [widest] * full + [1 << (rest - 1).bit_length()] * (rest > 0)
+
+
+def plan_sweeps(
+    layout: HostLayout, reach: int, row_bytes: int, n_steps: int
+) -> tuple[int, int, int]:
+    """How many steps sweep the rows together, how many chunks apart, and how far a task looks."""
+    n_chunks = len(layout.chunk_starts) - 1
+    if reach > n_chunks // 4:  # Then one look at all chunks serves a whole step.
+        return 1, 0, n_chunks
+    chunk_bytes = row_bytes * len(layout.order) // n_chunks + 8 * CHUNK_COST
+    # One more than the reach, so that a second thread can help with a region.
+    lag = reach + 1
+    return max(1, min(_CACHE_BYTES // (lag * chunk_bytes), n_steps)), lag, reach

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spectralgcn._backends.cpu import NumpyBackend
-from spectralgcn._backends.cuda import reductions
+from spectralgcn._backends.cuda import launch
 from spectralgcn._backends.cuda.matrix import CudaMatrix
-from spectralgcn._backends.cuda.memory import columns_at_once, explain_shortage, upload
-from spectralgcn._backends.cuda.runtime import load_cupy
+from spectralgcn._backends.cuda.runtime import columns_at_once, explain_shortage, load_cupy, upload
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import PreparedMatrix
 from spectralgcn._base.arrays import Array
@@ -95,13 +94,13 @@ class CupyBackend:
         return result
 
     def column_sums(self, block: Array) -> Array:
-        return reductions.column_sums(block)
+        return launch.column_sums(block)
 
     def column_maxima(self, block: Array) -> Array:
-        return reductions.column_maxima(block)
+        return launch.column_maxima(block)
 
     def column_dots(self, left: Array, right: Array) -> Array:
-        return reductions.column_dots(left, right)
+        return launch.column_dots(left, right)
 
     def scatter_rows(self, block: Array, weights: Array, targets: Array, n: int) -> Array:
         result = self.xp.zeros((n, block.shape[1]))

@@ -1,4 +1,10 @@
-"""The one way into the CUDA code. CuPy checks no argument of a launch, so this does."""
+"""The one way into the CUDA code: the fused step, and reductions down the columns of a block.
+
+CuPy checks no argument of a launch, so `bind` does.
+
+CuPy spreads a reduction over its results, so it gives a narrow block to a single thread block.
+Here a first pass reduces many parts of each column at once, and further passes reduce the parts.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -8,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from spectralgcn._backends.cuda.runtime import load_cupy
+from spectralgcn._base.arrays import Array
 
 PACK_SIZES = {"float": (4, 2, 1), "double": (2, 1)}
 """The columns that one thread may take: up to 16 bytes, the widest load."""
@@ -42,6 +49,14 @@ INSTANCES = (
     ),
     *(f"reduce_columns<{c_type}>" for c_type in PACK_SIZES),
 )
+
+_SUM, _MAXIMUM, _DOT = range(3)
+_MOST_THREADS = 2**18
+"""About as many as the largest cards hold at once."""
+_FIRST_ROWS, _LATER_ROWS = 8, 64
+"""The rows of a part: few at first, to spread the reading, and then more, to save launches."""
+_FEWEST_BLOCKS, _FEWEST_THREADS = 16, 4
+"""A small pass gets small thread blocks, so that it still spreads over the card."""
 
 
 def read_source() -> str:
@@ -104,3 +119,61 @@ def _tile(n_rows: int, packs: int) -> tuple[tuple[int, int], tuple[int, int]]:
 def compile_instance(cupy: Any, instance: str) -> Any:
     """CuPy keeps the binary on disk, and loads it on each device that it is launched on."""
     return cupy.RawModule(code=read_source(), name_expressions=[instance]).get_function(instance)
+
+
+def column_sums(block: Array) -> Array:
+    if block.dtype.kind == "c":
+        if block.flags.c_contiguous:
+            return column_sums(block.view(block.real.dtype)).view(block.dtype)
+        return column_sums(block.real) + 1j * column_sums(block.imag)
+    if block.dtype not in C_TYPES or block.size == 0:
+        return block.sum(axis=0)
+    return _reduce(_SUM, block)
+
+
+def column_maxima(block: Array) -> Array:
+    if block.dtype not in C_TYPES or block.size == 0:
+        return block.max(axis=0)
+    return _reduce(_MAXIMUM, block)
+
+
+def column_dots(left: Array, right: Array) -> Array:
+    if left.shape != right.shape:
+        left, right = load_cupy().broadcast_arrays(left, right)
+    dtype = np.promote_types(left.dtype, right.dtype)
+    left, right = left.astype(dtype, copy=False), right.astype(dtype, copy=False)
+    if dtype.kind == "c":
+        if left.flags.c_contiguous and right.flags.c_contiguous:
+            pairs = column_dots(left.view(left.real.dtype), right.view(left.real.dtype))
+            return pairs[0::2] + pairs[1::2]
+        return column_dots(left.real, right.real) + column_dots(left.imag, right.imag)
+    if dtype not in C_TYPES or left.size == 0:
+        return (left * right).sum(axis=0)
+    return _reduce(_DOT, left, right)
+
+
+def _reduce(reduction: int, left: Array, right: Array = None) -> Array:
+    n, width = left.shape
+    n_parts = max(1, min(n // _FIRST_ROWS, _MOST_THREADS // width))
+    parts = _run_pass(reduction, n_parts, left, right)
+    while len(parts) > 1:
+        n_parts = -(-len(parts) // _LATER_ROWS)
+        parts = _run_pass(_MAXIMUM if reduction == _MAXIMUM else _SUM, n_parts, parts)
+    return parts[0].astype(left.dtype, copy=False)
+
+
+def _run_pass(reduction: int, n_parts: int, left: Array, right: Array = None) -> Array:
+    cupy, (n, width) = load_cupy(), left.shape
+    parts = cupy.empty((n_parts, width), np.float64)
+    threads = THREADS
+    while threads > _FEWEST_THREADS and parts.size < _FEWEST_BLOCKS * threads:
+        threads //= 2
+    compiled = compile_instance(cupy, f"reduce_columns<{C_TYPES[left.dtype]}>")
+    arguments = reduction, n, width, n_parts, *_with_strides(left), *_with_strides(right), parts
+    compiled((-(-parts.size // threads), 1), (threads, 1), arguments)
+    return parts
+
+
+def _with_strides(block: Array) -> tuple[Array, int, int]:
+    down, across = (0, 0) if block is None else (step // block.itemsize for step in block.strides)
+    return block, down, across

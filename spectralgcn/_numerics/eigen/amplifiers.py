@@ -6,8 +6,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from spectralgcn._base.arrays import Array
-from spectralgcn._numerics.eigen.blocks import orthonormalize
-from spectralgcn._numerics.eigen.problem import DOUBLE, SINGLE, Problem
+from spectralgcn._numerics.eigen.problem import DOUBLE, SINGLE, Problem, orthonormalize
 from spectralgcn._numerics.operator import real_columns
 from spectralgcn._numerics.solve import EXACT, Solver
 from spectralgcn._numerics.solve.elimination import Solve

@@ -16,9 +16,8 @@ from spectralgcn._numerics.eigen.amplifiers import (
     PolynomialAmplifier,
     ShiftInvertAmplifier,
 )
-from spectralgcn._numerics.eigen.guard import recover_skipped
 from spectralgcn._numerics.eigen.problem import DOUBLE, SINGLE
-from spectralgcn._numerics.eigen.subspace import Subspace
+from spectralgcn._numerics.eigen.subspace import Subspace, recover_skipped
 from spectralgcn._numerics.solve import costs
 
 MAX_PRODUCTS = 200_000

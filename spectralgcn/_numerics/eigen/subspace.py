@@ -1,4 +1,7 @@
-"""A block of Ritz vectors: where it starts, and the two things that are done to it."""
+"""A block of Ritz vectors: where it starts, how it moves, and the guard that checks it.
+
+The guard searches for eigenvalues that the iteration skipped, which no residual would reveal.
+"""
 
 import math
 from typing import NamedTuple
@@ -12,14 +15,20 @@ from spectralgcn._numerics.eigen.amplifiers import (
     ShiftInvertAmplifier,
     amplify,
 )
-from spectralgcn._numerics.eigen.blocks import (
+from spectralgcn._numerics.eigen.problem import (
+    DOUBLE,
+    SINGLE,
+    Problem,
     column_groups,
+    inner_products,
     orthonormalize,
+    precision_of,
     rayleigh_ritz,
     residual_norms,
+    small_eigh,
 )
-from spectralgcn._numerics.eigen.problem import DOUBLE, SINGLE, Problem, precision_of
 from spectralgcn._numerics.lanczos import Lanczos
+from spectralgcn._numerics.tall import inner, rotate, subtract_product
 
 _CUT_SHARE = 0.6
 """Ritz values err upwards, and a cut that is too high costs more than one that is too low."""
@@ -27,8 +36,11 @@ _SURVEY_STEPS = 30
 _MARGIN = 1.01
 _BREAKDOWN = 1e-4
 
+_PROBES = 8
+_LEAST_STEPS, _MOST_STEPS = 100, 3000
 
-class Survey(NamedTuple):
+
+class Sketch(NamedTuple):
     """Estimates, on which only the speed depends."""
 
     lowest: float
@@ -40,7 +52,7 @@ class Survey(NamedTuple):
     """About the eigenvalue that fills the block, where that is far below every Ritz value."""
 
 
-def survey(problem: Problem, block_size: int, precision: np.dtype) -> Survey:
+def survey(problem: Problem, block_size: int, precision: np.dtype) -> Sketch:
     """A rough picture of the spectrum, from the Gauss quadrature of a few Lanczos steps."""
 
     def product(vector: Array) -> Array:
@@ -52,7 +64,7 @@ def survey(problem: Problem, block_size: int, precision: np.dtype) -> Survey:
     problem.deflate(start)
     lanczos = Lanczos(product, start, _SURVEY_STEPS)
     if any(lanczos.betas[-1] < _BREAKDOWN for _ in lanczos):
-        return Survey(0.0, 0.5, PROVEN_UPPER)  # There are few distinct eigenvalues on this scale.
+        return Sketch(0.0, 0.5, PROVEN_UPPER)  # There are few distinct eigenvalues on this scale.
     nodes, shares = lanczos.quadrature()
     upper = PROVEN_UPPER if problem.largest else min(_MARGIN * float(nodes[-1]), PROVEN_UPPER)
     # The shares up to a node count, at the least, the eigenvalues below the next node.
@@ -62,10 +74,10 @@ def survey(problem: Problem, block_size: int, precision: np.dtype) -> Survey:
     cut = min(max(cut, 1e-4), (lowest + upper) / 2)
     below = counts - problem.dimension * shares / 2
     if below[0] <= block_size or nodes[0] <= 0 or lowest > 0:
-        return Survey(lowest, cut, upper)
+        return Sketch(lowest, cut, upper)
     # By Weyl's law the count of eigenvalues grows as a power of λ.
     power = max(math.log(below[2] / below[0]) / math.log(nodes[2] / nodes[0]), 0.5)
-    return Survey(lowest, cut, upper, float(nodes[0] * (block_size / below[0]) ** (1 / power)))
+    return Sketch(lowest, cut, upper, float(nodes[0] * (block_size / below[0]) ** (1 / power)))
 
 
 class Subspace:
@@ -151,3 +163,77 @@ class Subspace:
         self.residuals = residual_norms(self.problem, self.block, wanted, self.width)[: self.count]
         if self.values[-1] > 0.9 * self.upper:  # What lay above the estimate has grown.
             self.upper = PROVEN_UPPER
+
+
+def recover_skipped(space: Subspace, amplifier: Amplifier, most_degree: int, goal: float) -> bool:
+    """Amplify fresh random vectors outside the converged ones, and look for a value below `edge`.
+
+    Such a Ritz value proves that an eigenvalue was skipped, and its vector is then taken into the
+    block. Finding none is strong evidence, but no proof.
+    """
+    problem, count, edge = space.problem, space.count, space.edge
+    width = min(_PROBES, problem.dimension - len(space.values))
+    if width == 0:  # The block is the whole space.
+        return False
+    # An eigenvector starts as 1/√n of a probe, and shows once the rest weighs less than the gap.
+    gap = max(space.cut - edge, 1e-12)
+    gain = 0.5 * math.log(problem.n / gap)
+    needed = math.ceil(gain / amplifier.rate(edge, edge + gap))
+    degree = min(needed, most_degree)
+    cut = amplifier.cut_for(edge, gain / degree)
+    found, spare = space.block[:, :count], space.block[:, count:]
+    start = problem.random_block(width, DOUBLE)
+    probes = amplify(problem, amplifier, start, found, float(space.values[0]), cut, degree)
+    assert probes is not None, "Nothing overflows under the proven bound."
+    ceiling = edge - float(np.linalg.norm(space.residuals)) - 1e-14
+    if needed > degree:
+        n_steps = min(max(degree, _LEAST_STEPS), _MOST_STEPS)
+        below = _search_below_cluster(
+            space, probes[:, :1].copy(), ceiling - goal / 2, goal, n_steps
+        )
+        if below is not None:
+            probes[:, :1] = below
+    orthonormalize(problem, probes, space.block)
+
+    image = problem.multiply(probes)
+    n_spare = spare.shape[1]
+    projected = np.diag(np.r_[space.values[count:], np.zeros(width)]).astype(problem.operator.dtype)
+    projected[:n_spare, n_spare:] = inner_products(problem, spare, image)
+    projected[n_spare:, n_spare:] = inner_products(problem, probes, image)
+    values, rotation = small_eigh(projected)
+    if values[0] >= ceiling:
+        return False
+    rotate(spare, problem.backend.to_device(rotation[:n_spare, :n_spare]))
+    subtract_product(spare, probes, problem.backend.to_device(-rotation[n_spare:, :n_spare]))
+    space.extract()
+    return True
+
+
+def _search_below_cluster(
+    space: Subspace, start: Array, ceiling: float, goal: float, n_steps: int
+) -> Array:
+    """A vector outside the converged ones whose Rayleigh quotient is below `ceiling`, or None.
+
+    A large cluster converges at once, and hides a value just below it from any short, fixed
+    polynomial. Lanczos puts one root on the whole cluster, and then sees what is left.
+    """
+    problem = space.problem
+    found = space.block[:, : space.count]
+
+    def product(vector: Array) -> Array:
+        problem.tick()
+        # What is known is moved to the top of the spectrum, or its rounding would pass for a find.
+        rest = vector.copy()
+        problem.deflate(rest)
+        return problem.multiply(rest) + (vector - rest) + found @ inner(found, vector)
+
+    lanczos = Lanczos(product, start, n_steps)
+    for step, _ in enumerate(lanczos):
+        # A hidden value would keep its distance, over √n, in the lowest Ritz pair's residual.
+        looks = step % 8 == 0 or lanczos.betas[-1] < problem.finest
+        if looks and lanczos.ritz_pair(0)[2] < max(problem.finest, 1e-3 * goal / problem.n**0.5):
+            break
+    value, weights, _ = lanczos.ritz_pair(0)
+    if value >= ceiling:
+        return None
+    return sum(weight * vector for weight, vector in zip(weights.tolist(), lanczos, strict=False))

@@ -11,9 +11,8 @@ from scipy import sparse
 import spectralgcn as sg
 from spectralgcn._backends.cpu import backend as cpu
 from spectralgcn._backends.cpu import compiled, layout
-from spectralgcn._backends.cpu.compiled import CompiledMatrix
-from spectralgcn._backends.cpu.direct import DirectMatrix
-from spectralgcn._backends.cpu.planning import plan_sweeps
+from spectralgcn._backends.cpu.compiled import CompiledMatrix, DirectMatrix
+from spectralgcn._backends.cpu.layout import plan_sweeps
 from spectralgcn._backends.cpu.reference import ScipyMatrix
 from spectralgcn._backends.protocol import CURRENT, Steps
 from spectralgcn._base import threads

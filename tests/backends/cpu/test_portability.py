@@ -7,7 +7,7 @@ import numba
 import numpy as np
 import pytest
 
-from spectralgcn._backends.cpu.native import sweeps
+from spectralgcn._backends.cpu.native import step
 
 
 def test_the_step_compiles_to_arm_vector_instructions(monkeypatch):
@@ -23,8 +23,8 @@ def test_the_step_compiles_to_arm_vector_instructions(monkeypatch):
         # Cached code cannot be inspected, and Numba's reference counts are already lowered to x86.
         return numba.njit(tuple(arguments), error_model="numpy", _nrt=False)(function)
 
-    monkeypatch.setattr(sweeps, "compile_loop", uncached)
-    loop = sweeps.compile_sweeps.__wrapped__(np.dtype(np.float64), 16, True)
+    monkeypatch.setattr(step, "compile_loop", uncached)
+    loop = step.compile_sweeps.__wrapped__(np.dtype(np.float64), 16, True)
     source = loop.inspect_llvm(loop.signatures[0])
     assert "llvm.x86" not in source
     module = llvm.parse_assembly(re.sub(r'"target-(cpu|features)"="[^"]*"', "", source))

@@ -80,7 +80,7 @@ def test_no_writable_cache():
             raise PermissionError
         tempfile.TemporaryFile = refuse
         print(is_right())
-        from spectralgcn._backends.cpu.native.copies import compile_load
+        from spectralgcn._backends.cpu.native.structure import compile_load
         print(compile_load(x.dtype).stats.cache_path)
     """
     assert output_of(script) == ["True", "None"]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import spectralgcn as sg
-from spectralgcn._backends.cuda import CupyBackend, memory, runtime
+from spectralgcn._backends.cuda import CupyBackend, runtime
 from tests.backends.cuda.graphs import with_hubs
 from tests.emulation.hardware import machine
 
@@ -95,7 +95,7 @@ def test_auto_tries_the_card_that_is_current(untried_cupy):
 
 @pytest.mark.parametrize("view", [np.asarray, np.asfortranarray, lambda x: x[::-1, ::2]])
 def test_a_large_host_signal_is_left_to_the_driver(cupy, monkeypatch, view):
-    monkeypatch.setattr(memory, "_LARGEST_STAGED", 1000)
+    monkeypatch.setattr(runtime, "_LARGEST_STAGED", 1000)
     signal = view(SIGNAL)
     np.testing.assert_allclose(heat("cupy")(signal), heat("numpy")(signal), rtol=0, atol=1e-13)
 
@@ -116,7 +116,7 @@ def test_a_wide_host_signal_goes_in_panels(cupy, monkeypatch, dtype):
     signal = SIGNAL.astype(dtype)
     whole = f(signal)
     back = f.adjoint(whole)
-    monkeypatch.setattr(memory, "WORKING_BYTES", 500_000)
+    monkeypatch.setattr(runtime, "WORKING_BYTES", 500_000)
     rounding = {"rtol": 0, "atol": 100 * np.finfo(dtype).eps, "strict": True}
     np.testing.assert_allclose(f(signal), whole, **rounding)
     np.testing.assert_allclose(f.adjoint(whole), back, **rounding)

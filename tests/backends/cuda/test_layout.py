@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spectralgcn._backends.cuda.layout import lay_out
+from spectralgcn._backends.cuda.matrix import lay_out
 from tests.backends.cuda.graphs import from_pairs, shuffled_ring, unsymmetric, with_hubs
 
 

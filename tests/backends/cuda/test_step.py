@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spectralgcn._backends.cuda import CupyBackend, launch, memory
+from spectralgcn._backends.cuda import CupyBackend, launch, runtime
 from spectralgcn._backends.protocol import CURRENT, Steps
 from tests.backends.cuda.graphs import shuffled_ring, unsymmetric, with_hubs
 from tests.backends.cuda.jobs import assert_close, check_job, random_job, run_steps
@@ -55,7 +55,7 @@ def test_a_reordered_graph(cupy):
 
 
 def test_a_job_in_several_panels(cupy, monkeypatch):
-    monkeypatch.setattr(memory, "WORKING_BYTES", 100_000)
+    monkeypatch.setattr(runtime, "WORKING_BYTES", 100_000)
     links = GRAPHS["hubs"]()
     panels = CupyBackend().prepare(unsymmetric(links), DTYPES[1]).panels(11, 2, 4)
     assert [panel.columns for panel in panels] == [slice(0, 4), slice(4, 8), slice(8, 11)]
@@ -63,7 +63,7 @@ def test_a_job_in_several_panels(cupy, monkeypatch):
 
 
 def test_a_product_whose_chunks_do_not_fit_at_once(cupy, monkeypatch):
-    monkeypatch.setattr(memory, "WORKING_BYTES", 1000)
+    monkeypatch.setattr(runtime, "WORKING_BYTES", 1000)
     check_job(cupy, GRAPHS["hubs"](), 11, DTYPES[1], None)
 
 

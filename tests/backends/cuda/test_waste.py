@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import spectralgcn as sg
-from spectralgcn._backends.cuda import CupyBackend, launch, matrix, memory, reductions
+from spectralgcn._backends.cuda import CupyBackend, launch, matrix, runtime
 from spectralgcn._numerics.solve.conjugate_gradients import ConjugateGradients
 from tests.emulation.hardware import machine
 
@@ -56,13 +56,13 @@ def test_a_filter_checks_its_arrays_once_whatever_its_degree(emulated_cupy, monk
 def test_one_column_is_reduced_by_many_thread_blocks(emulated_cupy, monkeypatch):
     grids = []
     monkeypatch.setattr(
-        reductions, "compile_instance", lambda *_: lambda grid, *_: grids.append(grid[0])
+        launch, "compile_instance", lambda *_: lambda grid, *_: grids.append(grid[0])
     )
     CupyBackend().column_sums(emulated_cupy.ones((1000, 1)))
     assert grids[0] >= 16
 
 
 def test_a_large_upload_is_not_staged(emulated_cupy, monkeypatch):
-    monkeypatch.setattr(memory, "_LARGEST_STAGED", SIGNAL.nbytes - 1)
+    monkeypatch.setattr(runtime, "_LARGEST_STAGED", SIGNAL.nbytes - 1)
     monkeypatch.setattr(emulated_cupy, "asarray", None)
     np.testing.assert_array_equal(CupyBackend().to_device(SIGNAL).get(), SIGNAL)

@@ -11,8 +11,7 @@ import spectralgcn as sg
 from spectralgcn._core.laplacian import spectrum_of
 from spectralgcn._numerics import tall
 from spectralgcn._numerics.eigen import iteration, subspace
-from spectralgcn._numerics.eigen.blocks import orthonormalize
-from spectralgcn._numerics.eigen.problem import Problem
+from spectralgcn._numerics.eigen.problem import Problem, orthonormalize
 from tests.core.fourier.checks import check_against_dense, check_pairs, copies, path
 from tests.dense import random_adjacency
 

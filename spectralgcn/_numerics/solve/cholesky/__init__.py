@@ -7,8 +7,7 @@ lose no digits (Grassmann, Taksar and Heyman, 1985). Importing this package load
 
 from spectralgcn._backends.cpu.native.jit import is_enabled
 from spectralgcn._numerics.solve.cholesky.analysis import Analysis, analyse
-from spectralgcn._numerics.solve.cholesky.factors import Factors
+from spectralgcn._numerics.solve.cholesky.factors import CholeskyFactor, factor_approximately
 from spectralgcn._numerics.solve.cholesky.fronts import factor
-from spectralgcn._numerics.solve.cholesky.sampling import factor_approximately
 
-__all__ = ["Analysis", "Factors", "analyse", "factor", "factor_approximately", "is_enabled"]
+__all__ = ["Analysis", "CholeskyFactor", "analyse", "factor", "factor_approximately", "is_enabled"]

@@ -17,8 +17,7 @@ from scipy.sparse import csr_array
 from spectralgcn._backends.cpu.layout import local_order
 from spectralgcn._backends.cpu.native.jit import compile_loop, reads, writes
 from spectralgcn._base.arrays import Floats, Integers
-from spectralgcn._numerics.solve.cholesky.ordering import Tree, minimum_fill
-from spectralgcn._numerics.solve.cholesky.renumbering import SparseRows, renumbered
+from spectralgcn._numerics.solve.cholesky.ordering import SparseRows, Tree, minimum_fill, renumbered
 
 WIDEST = 256
 """Columns in a supernode: few enough for the cache, and for a prompt Ctrl-C."""

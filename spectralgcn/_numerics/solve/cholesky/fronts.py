@@ -14,12 +14,21 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from spectralgcn._backends.cpu.native.jit import compile_loop, inlined, reads, writes
-from spectralgcn._backends.cpu.native.lanes import add_product, item, load, store, zeros
+from spectralgcn._backends.cpu.native.jit import (
+    add_product,
+    compile_loop,
+    inlined,
+    item,
+    load,
+    reads,
+    store,
+    writes,
+    zeros,
+)
 from spectralgcn._base.arrays import Floats, aligned_empty
 from spectralgcn._base.threads import for_each
 from spectralgcn._numerics.solve.cholesky.analysis import Analysis
-from spectralgcn._numerics.solve.cholesky.factors import Factors
+from spectralgcn._numerics.solve.cholesky.factors import CholeskyFactor
 
 _TILE_ROWS, _TILE_COLUMNS = 8, 4
 _BLOCK = 64
@@ -34,7 +43,7 @@ class _NotPositive(Exception):
     """A pivot was not positive."""
 
 
-def factor(analysis: Analysis, excess: Floats) -> Factors | None:
+def factor(analysis: Analysis, excess: Floats) -> CholeskyFactor | None:
     """The factors, or None if the matrix is not positive definite. Threads change no digit."""
     rows, values = analysis.rows(), np.empty(analysis.n_entries)
     shape = analysis.columns, analysis.row_starts, rows, analysis.value_starts
@@ -67,7 +76,7 @@ def factor(analysis: Analysis, excess: Floats) -> Factors | None:
                 stack[heights[first] : heights[last]] = left.pop(first)
     except _NotPositive:
         return None
-    return Factors(analysis.order, shape, values)
+    return CholeskyFactor(analysis.order, shape, values)
 
 
 def _plan_tasks(analysis: Analysis) -> tuple[list[tuple[int, int]], Any]:

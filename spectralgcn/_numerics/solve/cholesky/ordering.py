@@ -1,6 +1,6 @@
-"""An order of elimination that keeps the factor sparse.
+"""An order of elimination that keeps the factor sparse, and a matrix with its nodes in an order.
 
-It is the approximate minimum degree method (Amestoy, Davis and Duff, 1996), with nodes ranked by
+The order is by approximate minimum degree (Amestoy, Davis and Duff, 1996), with nodes ranked by
 the fill that they would add (Rothberg and Eisenstat, 1998). Eliminating a node joins its
 neighbours into a clique, which is stored as a list of them under that node's number. So a node
 that is left lists its cliques first, and then the neighbours that share none with it. Nodes with
@@ -9,24 +9,40 @@ equal lists are merged into one, whose weight counts them.
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from scipy.sparse import csr_array
 
-from spectralgcn._backends.cpu.native.jit import compile_loop, inlined, writes
-from spectralgcn._base.arrays import Integers
-from spectralgcn._numerics.solve.cholesky.renumbering import SparseRows
+from spectralgcn._backends.cpu.native.jit import (
+    compile_loop,
+    inlined,
+    item,
+    prefetch,
+    reads,
+    writes,
+)
+from spectralgcn._base.arrays import Floats, Integers
+from spectralgcn._base.threads import for_row_ranges
 
 # The columns of a node's record. A clique uses DEGREE for its weight, and NEXT as scratch space.
 START, LENGTH, CLIQUES, WEIGHT, DEGREE, MARK, NEXT, PREVIOUS = range(8)
 # The state that lasts between calls of the loop.
 FREE, LEFT, LOWEST, STAMP, N_PIVOTS, VISITS, LAST_DEGREE = range(7)
-
 _ABSORBED = -1
 _VISITS_PER_CALL = 2 * 10**6
 _HUB_FACTOR = 0.5
 """A hub has more neighbours than this times √n."""
+
+
+class SparseRows(NamedTuple):
+    """The arrays of a CSR matrix whose rows are not sorted."""
+
+    indptr: Integers
+    indices: Integers
+    weights: Floats
 
 
 class Tree(NamedTuple):
@@ -41,6 +57,52 @@ class Tree(NamedTuple):
     """For each node: the node that it was merged into, its parent's pivot, or −1."""
     visits: int
     """The work that the search took."""
+
+
+def renumbered(links: csr_array | SparseRows, order: Integers) -> SparseRows:
+    """Row i of the result is row order[i], and likewise for the columns."""
+    source = (
+        links
+        if isinstance(links, SparseRows)
+        else SparseRows(links.indptr, links.indices, links.data)
+    )
+    position = np.empty_like(order)
+    position[order] = np.arange(len(order), dtype=np.int32)
+    indptr = np.r_[0, np.diff(source.indptr)[order].cumsum()].astype(np.int32)
+    target = SparseRows(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1]))
+    copy = partial(_compile_renumbering(), *source, *target, order, position)
+    for_row_ranges(copy, len(order), len(target.indices))
+    return target
+
+
+@cache
+def _compile_renumbering() -> Any:
+    def copy_rows(
+        indptr: Any,
+        indices: Any,
+        weights: Any,
+        new_indptr: Any,
+        new_indices: Any,
+        new_weights: Any,
+        order: Any,
+        position: Any,
+        first: int,
+        last: int,
+    ) -> None:
+        for row in range(first, last):
+            prefetch(indptr, order[min(row + 16, last - 1)])
+            upcoming = indptr[order[min(row + 8, last - 1)]]
+            prefetch(indices, upcoming)
+            prefetch(weights, upcoming)
+            offset = np.int64(indptr[order[row]]) - new_indptr[row]
+            for entry in range(new_indptr[row], new_indptr[row + 1]):
+                new_indices[np.uint32(entry)] = item(position, item(indices, entry + offset))
+                new_weights[np.uint32(entry)] = item(weights, entry + offset)
+
+    integers = reads(np.int32)
+    source = [integers, integers, reads(np.float64)]
+    target = [integers, writes(np.int32), writes(np.float64)]
+    return compile_loop(copy_rows, [*source, *target, integers, integers, types.int64, types.int64])
 
 
 def minimum_fill(rows: SparseRows, is_affordable: Callable[[int, float], bool]) -> Tree | None:
