@@ -16,12 +16,34 @@ import suite
 from filtering_parts import DEGREE, our_filter, signal
 
 import spectralgcn as sg
-from spectralgcn.cli._gpu_speed import cupy_loop
 
 WIDTHS = (1, 16, 128)
 TOLERANCES = {np.float32: 1e-4, np.float64: 1e-10}
 RIVALS = ["CuPy", "torch", "our CPU"]
 COPY_BYTES = 2**29
+
+
+def cupy_loop(shifted, coefficients):
+    """Clenshaw's recurrence in `shifted` by ``A @ X``, which need not copy column-major blocks."""
+    import cupy
+    from cupyx.scipy.sparse import csr_matrix
+
+    doubled = csr_matrix(2 * shifted)
+
+    def apply(x):
+        columns = cupy.ascontiguousarray(x.T)
+        newer, older = coefficients[-1] * columns, cupy.zeros_like(columns)
+        # b_k = c_k·x + 2·A·b_(k+1) − b_(k+2), and the last step takes A in place of 2·A.
+        for k in reversed(range(len(coefficients) - 1)):
+            new = (doubled @ newer.T).T
+            if k == 0:
+                new *= 0.5
+            new -= older
+            new += cupy.multiply(columns, coefficients[k], out=older)
+            newer, older = new, newer
+        return newer.T
+
+    return apply
 
 
 def torch_loop(matrix, coefficients, device):

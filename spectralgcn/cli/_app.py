@@ -1,49 +1,99 @@
-"""The commands, put together."""
+"""The commands, put together, and what happens around each of them."""
 
+import copy
 import inspect
-from collections.abc import Callable
-from dataclasses import is_dataclass
+from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, get_args
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 import spectralgcn
 from spectralgcn.cli._check_gpu import check_gpu
-from spectralgcn.cli._compare import compare
-from spectralgcn.cli._describe import info, spectrum
+from spectralgcn.cli._graphs import graph_of_points, info, spectrum
 from spectralgcn.cli._messages import reporting
-from spectralgcn.cli._points import graph_of_points
-from spectralgcn.cli._process import denoise, filter_signals
-from spectralgcn.cli._recover import recover_signals
+from spectralgcn.cli._options import Group
+from spectralgcn.cli._outputs import check_outputs
+from spectralgcn.cli._signals import compare, denoise, filter_signals, recover
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "graph": graph_of_points,
+    "info": info,
+    "spectrum": spectrum,
+    "filter": filter_signals,
+    "compare": compare,
+    "denoise": denoise,
+    "recover": recover,
+    "check-gpu": check_gpu,
+}
 
 
-def _untyped_switches(parameters: list[Any]) -> list[Any]:
+def _as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """Spread the groups of options out, protect the user's files, and report mistakes."""
+
+    @wraps(function)
+    def command(context: typer.Context, **values: Any) -> None:
+        flags = {str(parameter.name): parameter.opts[0] for parameter in context.command.params}
+        # The library expands ~ too, and the checks must see the file that it will open.
+        paths = {name: path.expanduser() for name, path in values.items() if isinstance(path, Path)}
+        with reporting(flags, paths.values()):
+            check_outputs(paths)
+            _call(function, values | paths)
+
+    first = inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context)
+    parameters = [first, *_spread(function, Group())]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+def _spread(function: Callable[..., Any], group: Group) -> Iterator[inspect.Parameter]:
+    """The parameters, with the fields of each group in its place."""
+    for name, parameter in inspect.signature(function).parameters.items():
+        kind, declared = get_args(parameter.annotation)
+        if isinstance(declared, Group):
+            yield from _spread(kind, declared)
+            continue
+        declared = copy.copy(declared)
+        declared.rich_help_panel = group.panel
+        yield parameter.replace(
+            name=group.prefix + name,
+            kind=parameter.KEYWORD_ONLY,
+            annotation=Annotated[kind, declared],
+        )
+
+
+def _call(function: Callable[..., Any], values: dict[str, Any], prefix: str = "") -> Any:
+    """Call the function, with each of its groups gathered again."""
+    arguments = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        kind, declared = get_args(parameter.annotation)
+        if isinstance(declared, Group):
+            arguments[name] = _call(kind, values, declared.prefix)
+        else:
+            arguments[name] = values[prefix + name]
+    return function(**arguments)
+
+
+class _UntypedSwitches:
     """Typer's help shows <bool> beside a switch, as if it took a value."""
-    for parameter in parameters:
-        if getattr(parameter, "is_flag", False):
-            parameter.metavar = ""
-    return parameters
 
-
-class _Group(TyperGroup):
     def get_params(self, ctx: Any) -> list[Any]:
-        return _untyped_switches(super().get_params(ctx))
+        parameters = super().get_params(ctx)  # type: ignore[misc]
+        for parameter in parameters:
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""
+        return parameters
 
 
-class _Command(TyperCommand):
-    def get_params(self, ctx: Any) -> list[Any]:
-        return _untyped_switches(super().get_params(ctx))
+class _Program(_UntypedSwitches, TyperGroup):
+    pass
 
 
-app = typer.Typer(
-    cls=_Group,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+class _Command(_UntypedSwitches, TyperCommand):
+    pass
 
 
 def _print_version(asked: bool) -> None:
@@ -52,7 +102,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _common(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
@@ -61,37 +110,13 @@ def _common(
     """Filter signals on graphs. To try it on sample data, run: spectralgcn compare"""
 
 
-def _as_command(function: Callable[..., None]) -> Callable[..., None]:
-    """Report the user's mistakes, and give each field of a dataclass parameter its own option."""
-    own = inspect.signature(function).parameters
-    groups = {
-        name: inspect.signature(parameter.annotation).parameters
-        for name, parameter in own.items()
-        if isinstance(parameter.annotation, type) and is_dataclass(parameter.annotation)
-    }
-
-    @wraps(function)
-    def command(**options: Any) -> None:
-        for name, fields in groups.items():
-            options[name] = own[name].annotation(**{field: options.pop(field) for field in fields})
-        with reporting():
-            function(**options)
-
-    parameters = [
-        parameter.replace(kind=parameter.KEYWORD_ONLY)
-        for name in own
-        for parameter in (groups[name].values() if name in groups else [own[name]])
-    ]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
-
-
-app.command("graph", cls=_Command)(_as_command(graph_of_points))
-app.command("info", cls=_Command)(_as_command(info))
-app.command("spectrum", cls=_Command)(_as_command(spectrum))
-app.command("filter", cls=_Command)(_as_command(filter_signals))
-app.command("compare", cls=_Command)(_as_command(compare))
-app.command("denoise", cls=_Command)(_as_command(denoise))
-app.command("recover", cls=_Command)(_as_command(recover_signals))
-app.command("check-gpu", cls=_Command)(_as_command(check_gpu))
+app = typer.Typer(
+    cls=_Program,
+    callback=_common,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name, _function in COMMANDS.items():
+    app.command(_name, cls=_Command)(_as_command(_function))

@@ -1,59 +1,213 @@
-"""The command that tries the GPU backend on a card, and reports how it did."""
+"""The command check-gpu: every operation of a backend, and the main features, on GPU and CPU."""
 
+import itertools
+import math
 import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
+import numpy as np
 import typer
+from scipy import sparse
 
-from spectralgcn._backends import why_unusable
+from spectralgcn import graphs, kernels
+from spectralgcn._analysis.calculus import dirichlet_energy, divergence, gradient
+from spectralgcn._backends import get_backend, why_unusable
+from spectralgcn._backends.protocol import Backend
 from spectralgcn._backends.report import show_config
-from spectralgcn.cli import _gpu_agreement, _gpu_speed
-from spectralgcn.cli._messages import say, working
+from spectralgcn._base.arrays import Array
+from spectralgcn._core.filters.chebyshev import chebyshev_basis, chebyshev_filter
+from spectralgcn._core.filters.exact import exact_filter
+from spectralgcn._core.filters.gcn import gcn_filter
+from spectralgcn._core.fourier import fourier_basis
+from spectralgcn._core.graph import DiGraph, Graph
+from spectralgcn._core.laplacian import Laplacian, laplacian
+from spectralgcn._core.laplacian.phased import magnetic_laplacian
+from spectralgcn._recovery.denoise import denoise
+from spectralgcn._recovery.interpolate import interpolate
+from spectralgcn.cli._messages import working
+
+_HEAT = kernels.Heat(2.0)
+_BANK = kernels.Bank([_HEAT, 1 - _HEAT])
 
 
 def check_gpu() -> None:
-    """Compare the GPU's results with the CPU's, time a filter, and print a report to share."""
+    """Compare the GPU's results with the CPU's, and print a report to share."""
     started = time.perf_counter()
     if reason := why_unusable():
-        say(f"Error: {reason}")
-        raise typer.Exit(1)
-    typer.echo(show_config())
-    # Each line is printed as soon as it is known, in case a fault ends the process.
-    failures = _report_agreement() + _report_speed()
+        raise OSError(reason)
+    typer.echo(f"{show_config()}\n\n{'Difference from the CPU':32}{'largest':>9}{'allowed':>9}")
+    failures = []
+    for name, check in CHECKS.items():
+        try:
+            with working(f"Checking {name}"):
+                difference, allowed = _worst_case(check)
+            passed, details = difference <= allowed, f"{difference:9.0e}{allowed:9.0e}"
+        except Exception as error:  # Whatever goes wrong on a card belongs in the report.
+            passed, details = False, f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
+        # Each line is printed as soon as it is known, in case a fault ends the process.
+        typer.echo(f"{name:32}{details}  {'ok' if passed else 'FAILED'}")
+        if not passed:
+            failures.append(name)
     verdict = f"FAILED: {', '.join(failures)}" if failures else "All results agree"
     typer.echo(f"\n{verdict}. This took {time.perf_counter() - started:.0f} s.")
     raise typer.Exit(1 if failures else 0)
 
 
-def _report_agreement() -> list[str]:
-    typer.echo(f"\n{'Difference from the CPU':32}{'largest':>9}{'allowed':>9}")
-    failures = []
-    for name, check in _gpu_agreement.CHECKS.items():
-        try:
-            with working(f"Checking {name}"):
-                difference, allowed = _gpu_agreement.worst_case(check)
-            passed, details = difference <= allowed, f"{difference:9.0e}{allowed:9.0e}"
-        except Exception as error:  # Whatever goes wrong on a card belongs in the report.
-            passed, details = False, _in_one_line(error)
-        typer.echo(f"{name:32}{details}  {'ok' if passed else 'FAILED'}")
-        if not passed:
-            failures.append(name)
-    return failures
+@dataclass(frozen=True)
+class Case:
+    """A Laplacian and a signal, on one backend."""
+
+    backend: Backend
+    L: Laplacian
+    x: Array
 
 
-def _report_speed() -> list[str]:
-    task = f"degree {_gpu_speed.DEGREE}, {_gpu_speed.WIDTH} columns of float32"
-    typer.echo(f"\nMilliseconds for a filter of {task}")
-    headings = ["nodes", "GPU", "CuPy loop", "CPU", "× CuPy loop", "× CPU"]
-    typer.echo("".join(f"{heading:>12}" for heading in headings))
-    try:
-        for n, gpu, loop, cpu in _gpu_speed.time_growing_graphs():
-            figures = 1e3 * gpu, 1e3 * loop, 1e3 * cpu, loop / gpu, cpu / gpu
-            typer.echo(f"{n:12,}" + "".join(f"{figure:12.2f}" for figure in figures))
-    except Exception as error:
-        typer.echo(f"{_in_one_line(error)}  FAILED")
-        return ["the timed filter"]
-    return []
+@dataclass(frozen=True)
+class Check:
+    """Functions of a case, whose results must not depend on its backend."""
+
+    run: Callable[[Case], list[Array]]
+    graphs: tuple[str, ...] = ("mesh", "hubs")
+    signals: tuple[tuple[int, str], ...] = ((1, "f4"), (6, "f4"), (8, "f4"), (1, "f8"), (2, "c16"))
+    """Widths and dtypes. These take every size of pack that the step has."""
+    tolerance: float = 0.0
+    """The relative difference that an iterative method may add to that of rounding."""
 
 
-def _in_one_line(error: Exception) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
+def _worst_case(check: Check) -> tuple[float, float]:
+    """The relative difference that takes the largest share of its limit, and that limit."""
+    cpu, gpu = get_backend("numpy"), get_backend("cupy")
+    outcomes = []
+    for name, (width, dtype) in itertools.product(check.graphs, check.signals):
+        L = _laplacian(name, "numpy")
+        real, imaginary = np.random.default_rng(0).uniform(-1, 2, (2, L.graph.n_nodes, width))
+        x = (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+        expected = check.run(Case(cpu, L, x))
+        actual = check.run(Case(gpu, _laplacian(name, "cupy"), gpu.to_device(x)))
+        allowed = check.tolerance + 200 * float(np.finfo(dtype).eps)
+        for ours, theirs in zip(actual, expected, strict=True):
+            outcomes.append((_relative_difference(gpu.to_host(ours), theirs), allowed))
+    return max(outcomes, key=lambda outcome: outcome[0] / outcome[1])
+
+
+def _relative_difference(actual: Array, expected: Array) -> float:
+    """Infinite for a NaN, or for another shape or dtype."""
+    if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
+        return math.inf
+    difference = float(abs(actual - expected).max() / abs(expected).max())
+    return math.inf if math.isnan(difference) else difference
+
+
+@cache
+def _graph(name: str) -> Graph:
+    """A mesh large enough to be renumbered, a small one, or one with long rows."""
+    mesh = graphs.sensor({"mesh": 4200, "hubs": 1600, "small": 200}[name], seed=0)
+    if name != "hubs":
+        return mesh
+    spokes = sparse.lil_array(mesh.adjacency.shape)
+    spokes[0, 1:], spokes[700, ::9] = 0.5, 2.0
+    return Graph(mesh.adjacency + spokes.tocsr(), symmetrize="max")
+
+
+def _laplacian(name: str, backend: str) -> Laplacian:
+    return laplacian(
+        _graph(name), "random_walk" if name == "mesh" else "symmetric", backend=backend
+    )
+
+
+def _transfers(case: Case) -> list[Array]:
+    backend, host = case.backend, case.backend.to_host(case.x)
+    large = np.tile(host, (1 + 2**25 // host.nbytes, 1))  # Large ones take another route.
+    spoiled = case.x.copy()
+    spoiled[-1, -1] = np.nan
+    verdicts = [backend.all_finite(case.x), backend.all_finite(spoiled)]
+    return [backend.to_device(large), case.L @ np.asfortranarray(host), np.array(verdicts, float)]
+
+
+def _reductions(case: Case) -> list[Array]:
+    backend, results = case.backend, []
+    for block in (case.x, case.x[::-1, ::2]):
+        results += [backend.column_sums(block), backend.column_maxima(block.real)]
+        results.append(backend.column_dots(block, block[::-1]))
+    return results
+
+
+def _bank(case: Case) -> list[Array]:
+    bank = chebyshev_filter(case.L, _BANK, degree=6)
+    bands = bank(case.x)
+    return [bands, bank.adjoint(bands)]
+
+
+def _filter(case: Case) -> list[Array]:
+    return [chebyshev_filter(case.L, _HEAT, degree=10)(case.x)]
+
+
+def _one_way(case: Case) -> DiGraph:
+    return DiGraph(sparse.triu(case.L.graph.adjacency))
+
+
+def _directed(case: Case) -> list[Array]:
+    f = gcn_filter(_one_way(case), hops=3, backend=case.backend.name)
+    return [f(case.x), f.adjoint(case.x)]
+
+
+def _magnetic(case: Case) -> list[Array]:
+    L = magnetic_laplacian(_one_way(case), 0.1, "symmetric", backend=case.backend.name)
+    filtered = [*_filter(replace(case, L=L)), exact_filter(L, _HEAT)(case.x)]
+    return [L @ case.x, *filtered, dirichlet_energy(L, case.x)]
+
+
+def _on_another_stream(case: Case) -> list[Array]:
+    """The same bits must come again, from a matrix that another stream uploaded."""
+    if case.backend.name == "numpy":
+        return [np.ones(1)]
+    first, x = _filter(case)[0].get(), case.x.get()
+    with case.backend.xp.cuda.Stream(non_blocking=True):
+        again = _filter(replace(case, x=x))[0]
+    return [np.array([np.array_equal(first, again)], float)]
+
+
+def _calculus(case: Case) -> list[Array]:
+    flow = gradient(case.L, case.x)
+    return [flow, divergence(case.L, flow), dirichlet_energy(case.L, case.x)]
+
+
+def _recovery(case: Case) -> list[Array]:
+    known: Any = np.arange(len(case.x)) % 5 > 0
+    return [denoise(case.L, case.x, 1.0), interpolate(case.L, case.x, known)]
+
+
+_TWO_SIGNALS = (3, "f4"), (2, "c16")
+_ONE_SIGNAL = ((2, "f8"),)
+
+CHECKS = {
+    "transfers": Check(_transfers, ("small",), _ONE_SIGNAL),
+    "column reductions": Check(_reductions, ("mesh",)),
+    "sparse product": Check(lambda case: [case.L @ case.x]),
+    "Chebyshev filter": Check(_filter),
+    "filter bank and adjoint": Check(_bank, signals=_TWO_SIGNALS),
+    "Chebyshev basis": Check(
+        lambda case: [chebyshev_basis(case.L, case.x, 3)], signals=_TWO_SIGNALS
+    ),
+    "GCN rule": Check(
+        lambda case: [gcn_filter(case.L.graph, hops=3, backend=case.backend.name)(case.x)],
+        signals=_TWO_SIGNALS,
+    ),
+    "directed graph": Check(_directed, signals=_TWO_SIGNALS),
+    "same bits on another stream": Check(_on_another_stream, ("hubs",), _ONE_SIGNAL),
+    "gradient and divergence": Check(_calculus, signals=_TWO_SIGNALS),
+    "full basis": Check(
+        lambda case: [exact_filter(case.L, _HEAT)(case.x)],
+        ("small",),
+        _TWO_SIGNALS,
+        tolerance=1e-10,
+    ),
+    "magnetic Laplacian": Check(_magnetic, ("small",), _TWO_SIGNALS, tolerance=1e-10),
+    "partial basis": Check(
+        lambda case: [fourier_basis(case.L, 4).eigenvalues], ("hubs",), _ONE_SIGNAL, tolerance=1e-6
+    ),
+    "denoise and interpolate": Check(_recovery, ("hubs",), _ONE_SIGNAL, tolerance=1e-6),
+}

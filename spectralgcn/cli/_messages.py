@@ -1,9 +1,16 @@
-"""What goes to standard error: mistakes, warnings and progress, in the command line's words."""
+"""What goes to standard error: mistakes, warnings and progress.
+
+The library's messages name its keywords. They are shown as they are, and a second line gives the
+flag for each keyword.
+"""
 
 import re
+import shlex
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -14,53 +21,89 @@ from spectralgcn._base.errors import ConvergenceError
 
 _MISTAKES = (ValueError, TypeError, OSError, ImportError, MemoryError, ConvergenceError)
 
-TABLE_KEYWORDS = ["decimal", "encoding", "header", "separator", "sheet", "skip_rows", "variable"]
-_KEYWORDS = [
-    *TABLE_KEYWORDS,
-    *("columns", "gaps", "match", "node_column", "nodes_in"),
-    *("duplicates", "format", "source", "symmetrize", "target", "weight"),
-    *("backend", "damping", "degree", "degrees", "exact", "ks", "method", "metric", "tau", "tol"),
-]
-FLAGS = {keyword: "--" + keyword.replace("_", "-") for keyword in _KEYWORDS} | {"k": "-k"}
-_OPPOSITES = {"weight": "--unweighted"}
+_QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+_VALUE = rf"{_QUOTED}|True|False|-?\d(?:[-+.,]?\w)*"
+_KEYWORD = re.compile(
+    rf"{_QUOTED}|(?<![-\w])([a-z_]+)(?:=({_VALUE}|)|(?= must be )|(?<=_filter)\b)"
+)
+"""The library quotes the user's text, so the first branch passes over whatever is in quotes."""
+
+_FLAGS: ContextVar[dict[str, str]] = ContextVar("flags")
+_PATHS: ContextVar[list[str]] = ContextVar("paths")
 
 
-def with_flags(message: str, flags: Mapping[str, str] = FLAGS) -> str:
-    """A message of the library, followed by the flag for each keyword that it names."""
-    named = re.findall(r"\b(\w+)(=False|=| must be)", message)
-    spelled = {
-        f"{keyword} is {flags[keyword]}"
-        if ending != "=False"
-        else f"{keyword}=False is {_OPPOSITES.get(keyword, '--no-' + keyword)}": None
-        for keyword, ending in named
-        if keyword in flags
-    }
-    return f"{message} (Here {', '.join(spelled)}.)" if spelled else message
-
-
-def say(message: str) -> None:
-    """Write to standard error. Control characters from a user's file are shown, not obeyed."""
-    shown = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message)
-    _console().print(shown, markup=False, highlight=False, emoji=False, soft_wrap=True)
+class Mistake(ValueError):
+    """An error in the command line's own words, which needs no second line."""
 
 
 @contextmanager
-def reporting(**renamed: str) -> Iterator[None]:
-    """Turn warnings into lines, and a user's mistake into one line and the status 1.
+def reporting(flags: dict[str, str], paths: Iterable[Path] = ()) -> Iterator[None]:
+    """Print warnings, and end with the status 1 at a user's mistake.
 
-    `renamed` gives the keywords that have other flags here than in `FLAGS`.
+    `flags` gives the flag for each keyword. The names of `paths` are never read as keywords.
     """
-    flags = FLAGS | renamed
+    flags_token = _FLAGS.set(flags)
+    paths_token = _PATHS.set([*_PATHS.get([]), *map(str, paths)])
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
-        warnings.showwarning = lambda warning, *_: say(f"Warning: {_explain(warning, flags)}")
+        warnings.showwarning = lambda warning, *_: say(f"Warning: {_explain(warning)}")
         try:
             yield
         except BrokenPipeError:  # Such as `| head`, which Typer ends quietly.
             raise
         except _MISTAKES as error:
-            say(f"Error: {_explain(error, flags)}")
+            say(f"Error: {_explain(error)}")
             raise typer.Exit(1) from error
+        finally:
+            _FLAGS.reset(flags_token)
+            _PATHS.reset(paths_token)
+
+
+def reporting_for(prefix: str, shared: Iterable[str]) -> AbstractContextManager[None]:
+    """As `reporting`, for a file whose options start with `prefix`, but for the `shared` ones."""
+    flags = _FLAGS.get()
+    own = {name.removeprefix(prefix): flags[name] for name in flags if name.startswith(prefix)}
+    return reporting({name: flags[name] for name in shared} | own)
+
+
+def with_flags(message: str, separator: str = "\n") -> str:
+    """A message of the library, followed by the flag for each keyword that it names."""
+    words = message
+    for path in sorted(_PATHS.get(), key=len, reverse=True):
+        words = words.replace(f"{path}:", "")
+    named = (match.groups() for match in _KEYWORD.finditer(words) if match[1])
+    spelled = dict.fromkeys(filter(None, (_as_flag(*keyword) for keyword in named)))
+    return f"{message}{separator}On the command line, {'; '.join(spelled)}." if spelled else message
+
+
+def _as_flag(keyword: str, value: str | None) -> str | None:
+    """How to type `keyword=value`, if that needs saying. With no "=", `value` is None."""
+    flag = _FLAGS.get().get("exact" if keyword == "exact_filter" else keyword, "")
+    if not flag.startswith("-"):
+        return f"{keyword}={value} has no flag" if value in ("", "True") else None
+    if value is None:
+        return None if flag.lstrip("-") == keyword else f"{keyword} is {flag}"
+    if value == "False":
+        flag = "--unweighted" if keyword == "weight" else f"--no-{flag[2:]}"
+    elif value.startswith(("'", '"')):
+        flag += f" {shlex.quote(value[1:-1])}"
+    elif value not in ("", "True"):
+        flag += f" {value.replace(',', '')}"
+    return f"{keyword}={value} is {flag}"
+
+
+def _explain(error: Any) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, Mistake | OSError):
+        return str(error)
+    return with_flags(str(error)) or "There is not enough memory for this."
+
+
+def say(message: str) -> None:
+    """Write to standard error. Control characters from a user's file are shown, not obeyed."""
+    shown = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message)
+    Console(stderr=True).print(shown, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 @contextmanager
@@ -70,20 +113,11 @@ def working(task: str) -> Iterator[None]:
         yield
         return
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-    with Progress(*columns, console=_console(), transient=True, redirect_stdout=False) as progress:
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
         progress.add_task(task, total=None)
         yield
 
 
 def on_terminal() -> bool:
-    return _console().is_terminal
-
-
-def _console() -> Console:
-    return Console(stderr=True)
-
-
-def _explain(error: Any, flags: Mapping[str, str]) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
-    return with_flags(str(error), flags) or "There is not enough memory for this."
+    return Console(stderr=True).is_terminal

@@ -1,45 +1,190 @@
-"""The arguments and options that several commands share."""
+"""The arguments and options that several commands share, and what their words stand for."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from typer import Argument, Option
 
-GRAPH_HELP = "An edge list or a matrix (CSV, .xlsx, .mtx, .npz, .mat), GraphML, GEXF, GML and more."
-SIGNALS_HELP = "A table with the nodes as its rows or its columns, or a .npy, .npz or .mat array."
-KERNEL_HELP = (
+from spectralgcn import banks, kernels
+from spectralgcn.cli._messages import Mistake
+from spectralgcn.io._formats import FORMATS
+from spectralgcn.kernels import Bank, Kernel
+
+
+class Group(NamedTuple):
+    """Marks a dataclass parameter whose fields are options, each named `prefix` + its name."""
+
+    panel: str | None = None
+    prefix: str = ""
+
+
+def option(metavar: str | None, help: str, *flags: str, **settings: Any) -> Any:
+    return Option(*flags, metavar=metavar, help=help, **settings)
+
+
+def column(help: str) -> Any:
+    """An option that takes a column's name, or its position."""
+    return option("COLUMN", help, parser=lambda word: int(word) if word.isdecimal() else word)
+
+
+def _separator(mark: str) -> str:
+    return "\t" if mark == r"\t" else mark
+
+
+_GRAPH = "An edge list or a matrix (CSV, .xlsx, .mtx, .npz, .mat), GraphML, GEXF, GML and more."
+_SIGNALS = "A table with the nodes as its rows or its columns, or a .npy, .npz or .mat array."
+_KERNEL = (
     "heat:T, tikhonov:TAU, pagerank:ALPHA, wave:T, gaussian:CENTER,WIDTH, lowpass:C, highpass:C, "
     "bandpass:LO,HI, polynomial:C0,C1,… or a bank such as meyer:4. Repeat it to make a bank."
 )
+_OUTPUT = "A .csv, .tsv or .npy file for the result, instead of standard output."
+
+GraphFile = Annotated[Path, Argument(metavar="GRAPH", help=_GRAPH)]
+OptionalGraphFile = Annotated[Path | None, Argument(metavar="GRAPH", help=_GRAPH)]
+SignalsFile = Annotated[Path, Argument(metavar="SIGNALS", help=_SIGNALS)]
+OptionalSignalsFile = Annotated[Path | None, Argument(metavar="SIGNALS", help=_SIGNALS)]
 
 Kind = Literal["combinatorial", "symmetric", "random-walk", "random_walk"]
-
-GraphFile = Annotated[Path, Argument(metavar="GRAPH", help=GRAPH_HELP)]
-SignalsFile = Annotated[Path, Argument(metavar="SIGNALS", help=SIGNALS_HELP)]
-OptionalSignalsFile = Annotated[Path | None, Argument(metavar="SIGNALS", help=SIGNALS_HELP)]
-
 LaplacianKind = Annotated[
-    Kind, Option("--laplacian", metavar="KIND", help="combinatorial, symmetric or random-walk.")
+    Kind, option("KIND", "combinatorial, symmetric or random-walk.", "--laplacian")
 ]
 BackendName = Annotated[
-    Literal["numpy", "cupy", "auto"],
-    Option("--backend", metavar="NAME", help="numpy for the CPU, cupy for a GPU, or auto."),
+    Literal["numpy", "cupy", "auto"], option("NAME", "numpy for the CPU, cupy for a GPU, or auto.")
 ]
-Kernels = Annotated[list[str] | None, Option("--kernel", metavar="NAME:NUMBERS", help=KERNEL_HELP)]
-Damping = Annotated[
-    Literal["jackson"] | None,
-    Option("--damping", metavar="jackson", help="Remove the ripples beside a jump."),
-]
-Output = Annotated[
-    Path | None,
-    Option(
-        "--output",
-        "-o",
-        metavar="FILE",
-        help="A .csv, .tsv or .npy file for the result, instead of standard output.",
-    ),
-]
-Plot = Annotated[
-    Path | None, Option("--plot", metavar="FILE", help="Save a figure as .png, .pdf or .svg.")
-]
-Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+Kernels = Annotated[list[str] | None, option("NAME:NUMBERS", _KERNEL, "--kernel")]
+Damping = Annotated[Literal["jackson"] | None, option("jackson", "Remove a jump's ripples.")]
+Output = Annotated[Path | None, option("FILE", _OUTPUT, "--output", "-o")]
+Plot = Annotated[Path | None, option("FILE", "Save a figure as .png, .pdf or .svg.")]
+Json = Annotated[bool, option(None, "Print JSON instead of a table.", "--json")]
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """How to read any table. The fields are keywords of the library's readers."""
+
+    sheet: Annotated[str | None, option("NAME", "The sheet of an .xlsx file.")] = None
+    header: Annotated[bool | None, option(None, "Whether the first row holds names.")] = None
+    separator: Annotated[Any, option("MARK", "The mark between cells.", parser=_separator)] = None
+    decimal: Annotated[str | None, option("MARK", "The decimal mark.")] = None
+    skip_rows: Annotated[int | None, option("N", "The number of lines above the table.")] = None
+    encoding: Annotated[str, option("NAME", "The text's encoding.")] = "utf-8"
+
+
+@dataclass(frozen=True)
+class _FileOptions(TableOptions):
+    variable: Annotated[str | None, option("NAME", "The array in a .mat or .npz file.")] = None
+
+
+@dataclass(frozen=True)
+class GraphOptions(_FileOptions):
+    """The keywords of `read_graph`, and `unweighted`."""
+
+    symmetrize: Annotated[
+        Literal["mean", "max", "sum"] | None,
+        option("HOW", "Make a directed graph undirected: mean, max or sum."),
+    ] = None
+    duplicates: Annotated[
+        Literal["sum", "mean", "max", "min"] | None,
+        option("HOW", "Merge the repeats of an edge: sum, mean, max or min."),
+    ] = None
+    source: Annotated[Any, column("One end, by name or position from 0.")] = None
+    target: Annotated[Any, column("The other end.")] = None
+    weight: Annotated[Any, column("The weights.")] = None
+    unweighted: Annotated[bool, option(None, "Ignore the weights.", "--unweighted")] = False
+    format: Annotated[str | None, option("NAME", f"One of {', '.join(FORMATS)}.")] = None
+
+
+@dataclass(frozen=True)
+class SignalsOptions:
+    """The keywords of `read_signals`."""
+
+    file: Annotated[_FileOptions, Group("Reading the signals", "signals_")]
+    columns: Annotated[list[str] | None, option("NAME", "A signal to read. Repeat for more.")] = (
+        None
+    )
+    match: Annotated[
+        Literal["label", "partial", "position"],
+        option("HOW", "Match the nodes by label, partial or position."),
+    ] = "label"
+    node_column: Annotated[Any, column("The nodes' labels.")] = None
+    nodes_in: Annotated[Literal["rows", "columns"] | None, option("WHERE", "rows or columns.")] = (
+        None
+    )
+    gaps: Annotated[list[str] | None, option("MARK", "A mark for a gap, such as -9999.")] = None
+    fill: Annotated[bool, option(None, "Interpolate gaps from their neighbours.", "--fill")] = False
+
+
+@dataclass(frozen=True)
+class FigureOptions:
+    """The figure of a signal before and after, and the places of its nodes."""
+
+    table: Annotated[TableOptions, Group("Reading the table of --coords", "coords_")]
+    plot: Plot = None
+    coords: Annotated[
+        Path | None, option("FILE", "For --plot: a table of x, y or longitude, latitude.")
+    ] = None
+
+
+GraphGroup = Annotated[GraphOptions, Group("Reading the graph")]
+SignalsGroup = Annotated[SignalsOptions, Group("Reading the signals")]
+FigureGroup = Annotated[FigureOptions, Group()]
+
+
+def refuse_beside(flag: str, others: dict[str, Any]) -> None:
+    """Raise if any of the other flags has a value."""
+    for other, value in others.items():
+        if value is not None:
+            raise Mistake(f"{flag} and {other} exclude each other; pass only one.")
+
+
+_KERNELS: dict[str, tuple[Callable[..., Kernel], str]] = {
+    "heat": (kernels.Heat, "T"),
+    "tikhonov": (kernels.Tikhonov, "TAU"),
+    "pagerank": (kernels.PageRank, "ALPHA"),
+    "wave": (kernels.Wave, "T"),
+    "gaussian": (kernels.Gaussian, "CENTER,WIDTH"),
+    "lowpass": (kernels.LowPass, "C"),
+    "highpass": (kernels.HighPass, "C"),
+    "bandpass": (kernels.BandPass, "LO,HI"),
+    "polynomial": (lambda *coefficients: kernels.Polynomial(coefficients), "C0,C1,…"),
+}
+_BANKS: dict[str, Callable[[int, float], Bank]] = {
+    "mexican-hat": banks.mexican_hat,
+    "meyer": banks.meyer,
+    "abspline": banks.abspline,
+    "simple-tight": banks.simple_tight,
+    "itersine": banks.itersine,
+    "half-cosine": banks.half_cosine,
+}
+_FORMS = {name: form for name, (_, form) in _KERNELS.items()} | dict.fromkeys(_BANKS, "N")
+
+
+def parse_kernels(words: list[str], lambda_max: float = 2.0) -> Kernel:
+    """A kernel from a word such as ``heat:5``, or a bank from several. Nothing is evaluated."""
+    parsed = [_parse(word, lambda_max or 2.0) for word in words]
+    return parsed[0] if len(parsed) == 1 else Bank(parsed)
+
+
+def _parse(word: str, lambda_max: float) -> Kernel:
+    name, _, listed = word.partition(":")
+    name = name.strip().lower().replace("_", "-")
+    if name not in _FORMS:
+        known = ", ".join(f"{name}:{form}" for name, form in _FORMS.items())
+        raise Mistake(f"--kernel {word!r} is unknown; choose one of {known}.")
+    form = _FORMS[name]
+    try:
+        numbers: list[Any] = list(map(int if name in _BANKS else float, listed.split(",")))
+    except ValueError:
+        numbers = []
+    if not numbers or (len(numbers) != form.count(",") + 1 and name != "polynomial"):
+        raise Mistake(
+            f"--kernel {word!r} must have the form {name}:{form}, with numbers for the capitals."
+        )
+    try:
+        if name in _BANKS:
+            return _BANKS[name](numbers[0], lambda_max)
+        return _KERNELS[name][0](*numbers)
+    except ValueError as error:
+        raise Mistake(f"In --kernel {word!r}, {error}") from error

@@ -1,8 +1,15 @@
-"""Results on their way to standard output or a file."""
+"""Results on their way out: the checks of their paths, then tables, signals and figures.
 
+Only a figure imports matplotlib, and it needs no display.
+"""
+
+import io
 import json
+import os
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,9 +17,50 @@ from typing import Any
 import numpy as np
 import typer
 
+from spectralgcn._base.arrays import Floats
+from spectralgcn._base.errors import needs_extra
 from spectralgcn._core.graph import Graph
-from spectralgcn.cli._messages import working
+from spectralgcn._recovery.recover.instants import grid_positions
+from spectralgcn.cli._inputs import as_columns, signal_names
+from spectralgcn.cli._messages import Mistake, working
 from spectralgcn.io import write_signals
+from spectralgcn.io._files import atomic_write, check_folder
+
+WRITTEN = ("output", "plot")
+"""The parameters that name a file to write. Every other path of a command is read."""
+
+_FIGURE_FORMATS = (".png", ".pdf", ".svg")
+_MOST_MEMBERS, _PANELS_A_ROW = 8, 3
+_MOST_SERIES, _MOST_TICKS = 4, 6
+_FILLED, _RECOVERED = "#d62728", "#1f77b4"
+
+
+def check_outputs(paths: dict[str, Path]) -> None:
+    """Raise, before any work is done, if a path to write would fail or would destroy data."""
+    for name in filter(paths.__contains__, WRITTEN):
+        for other, path in paths.items():
+            if other != name and _are_one_file(paths[name], path):
+                role = f"--{other}" if other in WRITTEN else "the input"
+                raise Mistake(
+                    f"--{name} {paths[name]} is the same file as {role} {path}, which would be "
+                    "lost. Write to another file."
+                )
+        check_folder(paths[name])
+    if "plot" in paths:
+        if paths["plot"].suffix.lower() not in _FIGURE_FORMATS:
+            raise Mistake(
+                f"--plot {paths['plot']} must end in one of {', '.join(_FIGURE_FORMATS)}."
+            )
+        with needs_extra("cli"):
+            import matplotlib  # noqa: F401
+    elif "coords" in paths:
+        raise Mistake("--coords places the nodes in a figure. Add --plot, or leave it out.")
+
+
+def _are_one_file(first: Path, second: Path) -> bool:
+    """By any spelling or link. Neither needs to exist."""
+    first, second = Path(os.path.realpath(first)), Path(os.path.realpath(second))
+    return first.samefile(second) if first.exists() and second.exists() else first == second
 
 
 def print_json(content: Any) -> None:
@@ -33,7 +81,7 @@ def deliver_signals(signals: Any, graph: Graph, output: Path | None) -> None:
             write_signals(output, signals, graph)
         return
     if np.ndim(signals) > 2 or np.iscomplexobj(signals):
-        raise ValueError(
+        raise Mistake(
             "The result is complex or has more than two axes, so it is no table. Pass -o FILE.npy."
         )
     with TemporaryDirectory() as folder:
@@ -41,3 +89,86 @@ def deliver_signals(signals: Any, graph: Graph, output: Path | None) -> None:
         write_signals(draft, signals, graph)
         sys.stdout.buffer.write(draft.read_bytes())
         sys.stdout.flush()
+
+
+@contextmanager
+def saved_figure(path: Path, size: tuple[float, float] | None = None) -> Iterator[Any]:
+    from matplotlib.figure import Figure
+
+    with working(f"Drawing {path.name}"):
+        figure = Figure(size, layout="constrained")
+        yield figure
+        figure.savefig(image := io.BytesIO(), format=path.suffix[1:].lower(), dpi=150)
+    with atomic_write(path) as file:
+        file.write(image.getvalue())
+
+
+def draw_before_and_after(
+    figure: Any, graph: Graph, points: Any, before: Any, after: Any, verb: str, column: int = 0
+) -> None:
+    """One signal on its graph and what became of it, with a ring around each filled value."""
+    from spectralgcn.plotting import plot_signal, spectral_layout
+
+    given = as_columns(before)[:, column]
+    # A bank's members are the fastest axis.
+    results = as_columns(after).reshape(*as_columns(before).shape, -1)[:, column, :_MOST_MEMBERS].T
+    titles = [verb] if len(results) == 1 else [f"member {j}" for j in range(len(results))]
+    if np.iscomplexobj(given):
+        given, results, titles = abs(given), abs(results), [f"|{title}|" for title in titles]
+    name = signal_names(before)[column] if hasattr(before, "columns") else "signal"
+    panels = [(name, given), *zip(titles, results, strict=True)]
+    n_columns = min(len(panels), _PANELS_A_ROW)
+    n_rows = -(-len(panels) // n_columns)
+    figure.set_size_inches(5.5 * n_columns, 4.4 * n_rows)
+    points = spectral_layout(graph) if points is None or points.shape[1] > 3 else points
+    projection = "3d" if points.shape[1] == 3 else None
+    limits = _shared_limits(given, results[0]) if len(results) == 1 else None
+    for place, (title, values) in enumerate(panels, start=1):
+        ax = figure.add_subplot(n_rows, n_columns, place, projection=projection)
+        plot_signal(graph, values, ax=ax, coords=points, title=title, limits=limits)
+    if (is_filled := np.isnan(given) & ~np.isnan(results[-1])).any():
+        size = float(np.clip(140 / np.sqrt(graph.n_nodes), 3, 16))
+        ring = {"markersize": size, "markerfacecolor": "none", "color": _FILLED, "zorder": 5}
+        rings = ax.plot(*points[is_filled].T, "o", label="filled", **ring)
+        figure.legend(handles=rings, loc="outside lower center", frameon=False)
+
+
+def _shared_limits(given: Floats, result: Floats) -> tuple[float, float] | None:
+    """One colour scale for both, unless it would flatten either."""
+    given, result = given[~np.isnan(given)], result[~np.isnan(result)]
+    if not given.size:
+        return None
+    low, high = float(min(given.min(), result.min())), float(max(given.max(), result.max()))
+    narrower = min(np.ptp(given), np.ptp(result))
+    return (low, high) if narrower > (high - low) / 5 else None
+
+
+def draw_series(figure: Any, graph: Graph, given: Any, recovered: Any) -> None:
+    """The nodes with the most filled values, over time."""
+    from spectralgcn.plotting._style import GREY, LITERAL
+
+    count = given.shape[1]
+    with warnings.catch_warnings(action="ignore"):  # Uneven steps have been reported already.
+        places = grid_positions(getattr(given, "columns", None), count)
+    order = places.argsort()
+    before, after = (
+        as_columns(table).reshape(graph.n_nodes, count, -1)[:, order, 0]
+        for table in (given, recovered)
+    )
+    places, gaps = places[order], np.isnan(before)
+    # A node with no reading has nothing to compare its filled values with, so those come last.
+    rows = np.argsort(-(gaps.sum(axis=1) % count) + gaps.all(axis=1), kind="stable")[:_MOST_SERIES]
+    figure.set_size_inches(11, 7)
+    axes = figure.subplots(len(rows), sharex=True, squeeze=False)[:, 0]
+    size = 6 if count < 60 else 2.5
+    for ax, row in zip(axes, rows, strict=True):
+        filled = np.where(gaps[row], after[row], np.nan)
+        ax.plot(places, before[row], "o", color=GREY, markersize=size, label="reading")
+        ax.plot(places, after[row], color=_RECOVERED, linewidth=1, label="recovered")
+        ax.plot(places, filled, "D", color=_FILLED, markersize=size, label="filled")
+        ax.set_title(str(graph.nodes[row]), loc="left", fontsize="medium", **LITERAL)
+        ax.spines[["top", "right"]].set_visible(False)
+    ticks = np.unique(np.linspace(0, count - 1, _MOST_TICKS).astype(int))
+    names = signal_names(given)
+    axes[-1].set_xticks(places[ticks], [names[i] for i in order[ticks]], **LITERAL)
+    figure.legend(handles=axes[0].lines, loc="outside lower center", ncols=3, frameon=False)

@@ -7,7 +7,7 @@ import pytest
 from spectralgcn.cli import main
 
 
-class Outcome(NamedTuple):
+class Run(NamedTuple):
     status: int
     out: str
     err: str
@@ -24,6 +24,6 @@ def run(capsys, tmp_path, monkeypatch):
     def run(line):
         with pytest.raises(SystemExit) as stop:
             main(shlex.split(line))
-        return Outcome(stop.value.code, *capsys.readouterr())
+        return Run(stop.value.code, *capsys.readouterr())
 
     return run

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 from matplotlib.image import imread
 
 import spectralgcn as sg
-from spectralgcn.cli._kernels import parse_kernels
+from spectralgcn.cli._options import parse_kernels
 
 HEAT = [0.5255709, 0.31673764, 0.15769146]
 FILES = "roads.csv readings.csv"
@@ -39,7 +40,7 @@ def test_filter_gives_the_known_values(run, flags, expected):
 def test_filter_writes_a_file_in_the_order_that_it_read(run, backend):
     outcome = run(f"filter {FILES} --kernel heat:1 --backend {backend} -o smooth.csv")
     assert (outcome.status, outcome.out) == (0, "")
-    assert "Chebyshev filter of degree" in outcome.err
+    assert outcome.err.startswith("Method: ")
     written = pd.read_csv("smooth.csv", index_col="node")
     assert written.index.tolist() == ["c", "a", "b"]
     np.testing.assert_allclose(written.sort_index(), np.c_[HEAT, [7, 7, 7]], atol=1e-7)
@@ -57,7 +58,19 @@ def test_a_kernel_too_sharp_for_any_polynomial_is_applied(run):
     x, lam = cosine_on_a_long_path(30_000, 1)
     outcome = run("filter path.mtx cosine.npy --kernel tikhonov:1e8 --tol 1e-6 -o out.npy")
     assert outcome.status == 0, outcome.err
+    assert outcome.err.startswith("Method: rational")
     np.testing.assert_allclose(np.load("out.npy").ravel(), x / (1 + 1e8 * lam), atol=1e-6)
+
+
+def test_the_tolerance_and_the_degree_reach_the_filter_and_its_error_is_told(run):
+    x, lam = cosine_on_a_long_path(30_000, 10_000)
+    errors = []
+    for flags in ["--degree 4", "--tol 1e-3", ""]:
+        err = run(f"filter path.mtx cosine.npy --kernel heat:3 -o out.npy {flags}").err
+        told = float(re.search(r"within (\S+) of", err)[1])
+        errors.append(abs(np.load("out.npy").ravel() - np.exp(-3 * lam) * x).max())
+        assert errors[-1] <= told
+    assert errors[0] > 1e-3 > errors[1] > 1e-8 > errors[2]
 
 
 def test_a_jump_that_no_method_applies_names_flags_that_work(run):
@@ -96,11 +109,14 @@ def test_kernel_words(word, kernel):
 
 def test_each_table_has_its_own_reading_options(run):
     Path("g.txt").write_bytes("Tabelle\nå\tb\t9\tx\nb\tc\t1\ty\n".encode("cp1252"))
+    Path("p.txt").write_text("Orte\nnode|x|y\nå|0|0\nb|1|0\nc|2|1\n", encoding="utf-32")
     Path("s.txt").write_text("å;1,0\nb;0,0\nc;0,0\n", encoding="utf-16")
     outcome = run(
         r"filter g.txt s.txt --kernel heat:1 -o out.npy --skip-rows 1 --separator '\t' --no-header "
         "--encoding cp1252 --source 0 --target 1 --unweighted --signals-encoding utf-16 "
-        "--signals-separator ';' --signals-decimal , --no-signals-header --node-column 0"
+        "--signals-separator ';' --signals-decimal , --no-signals-header --node-column 0 "
+        "--plot a.svg --coords p.txt --coords-encoding utf-32 --coords-skip-rows 1 "
+        "--coords-separator '|'"
     )
     assert outcome.status == 0, outcome.err
     np.testing.assert_allclose(np.load("out.npy")[:, 0], HEAT, atol=1e-7)
@@ -130,7 +146,7 @@ def test_a_gap_that_nothing_reaches_stays_empty_and_is_reported(run, command):
 def test_a_mark_for_a_gap_is_named_with_its_flag(run):
     Path("gaps.csv").write_text("node,x\na,1\nb,-9999\nc,5\n")
     line = "denoise roads.csv gaps.csv --tau 0 --fill"
-    assert "Pass --gaps -9999 " in run(line).err
+    assert "gaps=-9999 is --gaps -9999;" in run(line).err
     np.testing.assert_allclose(table(run(f"{line} --gaps -9999")).x, [1, 3, 5])
 
 
@@ -235,7 +251,8 @@ def test_compare_reports_what_the_library_measures(run):
 
 
 def test_the_notes_of_compare_name_flags(run):
-    assert "pass --exact." in run("compare roads.csv --kernel lowpass:2 --no-exact --degrees 4").out
+    line = "compare roads.csv --kernel lowpass:2 --no-exact --degrees 4 --json"
+    assert json.loads(run(line).out)["notes"][-1].endswith("exact=True is --exact.")
 
 
 @pytest.mark.parametrize(

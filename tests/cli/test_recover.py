@@ -39,12 +39,29 @@ def test_without_a_file_the_table_has_standard_output_to_itself(run, figures):
     assert status == 0
     assert pd.read_csv(io.StringIO(out), index_col=0).notna().all(axis=None)
     assert "is a guess" in err
-    assert "Pass --noise," in err
+    assert "noise= is --noise; noise=0 is --noise 0." in err
     assert "estimated error" in err
     assert len(marked(figures[0])) == 1
+
+
+def test_the_figure_shows_the_first_signal_with_a_gap_before_and_after(run, figures):
+    Path("two.csv").write_text("node,whole,torn\na,7,1\nb,8,\nc,9,3\n")
+    Path("xy.csv").write_text("node,x,y\nc,2,30\nb,1,20\na,0,10\n")
+    assert run("recover roads.csv two.csv --noise 0 --coords xy.csv --plot out.png").status == 0
+    assert [ax.get_title() for ax in figures[0].axes if ax.get_title()] == ["torn", "recovered"]
+    assert marked(figures[0]).tolist() == [20]
+
+
+def test_a_banks_figure_shows_the_members_of_the_first_signal(run, figures):
+    line = "filter roads.csv readings.csv --kernel polynomial:2 --kernel polynomial:3 --plot a.png"
+    assert run(line).status == 0
+    panels = {ax.get_title(): ax for ax in figures[0].axes if ax.get_title()}
+    assert list(panels) == ["impulse", "member 0", "member 1"]
+    peaks = [ax.collections[-1].get_array().max() for ax in panels.values()]
+    assert peaks == pytest.approx([1, 2, 3])
 
 
 def test_mistakes_are_told_in_flags(run):
     assert "--noise must be at least 0" in run("recover roads.csv readings.csv --noise -1").err
     Path("days.csv").write_text(DAYS.replace("-05", "-04T00"))
-    assert "With --time each" in run("recover roads.csv days.csv --time --noise 0").err
+    assert "time=True is --time." in run("recover roads.csv days.csv --time --noise 0").err

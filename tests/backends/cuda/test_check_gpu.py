@@ -13,16 +13,14 @@ pytest.importorskip("typer")
 
 @pytest.fixture
 def check_gpu(monkeypatch, capsys):
-    from spectralgcn.cli import _gpu_agreement, _gpu_speed
+    from spectralgcn.cli import _check_gpu
 
-    monkeypatch.setattr(_gpu_speed, "SIZES", (300,))
-    monkeypatch.setattr(_gpu_speed, "_MOST_CALLS", 2)
     monkeypatch.setattr(cpu, "COMPILED_FROM", float("inf"))  # SciPy is the reference here.
 
     def run(*only):
         if only:
-            checks = {name: _gpu_agreement.CHECKS[name] for name in only}
-            monkeypatch.setattr(_gpu_agreement, "CHECKS", checks)
+            checks = {name: _check_gpu.CHECKS[name] for name in only}
+            monkeypatch.setattr(_check_gpu, "CHECKS", checks)
         with pytest.raises(SystemExit) as stop:
             main(["check-gpu"])
         return stop.value.code, *capsys.readouterr()
@@ -34,9 +32,6 @@ def test_a_sound_backend_passes(cupy, check_gpu):
     status, out, err = check_gpu()
     assert (status, err) == (0, ""), out
     assert "All results agree" in out
-    nodes, *figures = out.splitlines()[-3].split()
-    assert nodes == "300"
-    assert len([float(figure) for figure in figures]) == 5
 
 
 def test_a_wrong_step_fails(emulated_cupy, check_gpu, monkeypatch):
@@ -45,7 +40,7 @@ def test_a_wrong_step_fails(emulated_cupy, check_gpu, monkeypatch):
     monkeypatch.setattr(launch, "compile_instance", launch.compile_instance.__wrapped__)
     status, out, _ = check_gpu("transfers")
     assert status == 1
-    assert "FAILED: transfers, the timed filter." in out
+    assert "FAILED: transfers." in out
 
 
 @pytest.mark.parametrize(
