@@ -11,9 +11,9 @@ from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._core.laplacian.spectrum import Spectrum
 from spectralgcn._numerics.operator import real_columns
 from spectralgcn._signals import map_signal
-from spectralgcn._signals.columns import reduce_columns
-from spectralgcn._signals.containers import axes_of, is_data_array, is_mapping
-from spectralgcn._signals.matching import rows_of, shares_labels
+from spectralgcn._signals.containers import axes_of, is_mapping
+from spectralgcn._signals.door import reduce_columns
+from spectralgcn._signals.matching import goes_by_position, rows_of
 
 _CHUNK_ENTRIES = 2**20
 
@@ -135,8 +135,8 @@ def _flow_directions(flow: Any, edges: "_Edges") -> tuple[Sequence[Hashable], Fl
                 "one of them with the net flow: its value minus that of the other."
             )
         pairs[row], signs[row] = (end, start), -1
-    # Matching here first lets an error speak of edges. An unrelated DataArray goes by position.
-    if not is_data_array(flow) or shares_labels(labels, pairs):
+    # Matching here first lets an error speak of edges.
+    if not goes_by_position(flow, pairs):
         rows_of(labels, pairs, "flow", "edge")
     return pairs, signs if (signs < 0).any() else None
 

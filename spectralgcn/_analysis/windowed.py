@@ -10,7 +10,7 @@ from spectralgcn._core.filters.exact import ExactFilter, exact_filter
 from spectralgcn._core.fourier import FourierBasis, fourier_basis
 from spectralgcn._core.laplacian import Laplacian
 from spectralgcn._signals import map_signal
-from spectralgcn._signals.columns import declared_real
+from spectralgcn._signals.door import declared_real
 from spectralgcn.banks import itersine
 from spectralgcn.banks._shifts import Shifted
 from spectralgcn.kernels import Bank

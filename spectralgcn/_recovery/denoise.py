@@ -17,8 +17,9 @@ from spectralgcn._recovery.smoothing import Smoother, check_semidefinite
 from spectralgcn._recovery.total_variation import TotalVariation
 from spectralgcn._recovery.wavelets import WaveletShrinkage
 from spectralgcn._signals import map_signal
-from spectralgcn._signals.columns import combine, for_columns_of, matched_signal, reduce_columns
 from spectralgcn._signals.containers import plain_array
+from spectralgcn._signals.door import combine, matched_signal, reduce_columns
+from spectralgcn._signals.matching import for_columns_of
 from spectralgcn._signals.results import relabel
 from spectralgcn.kernels._kernel import KernelLike
 

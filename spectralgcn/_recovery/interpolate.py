@@ -11,7 +11,7 @@ from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._recovery.bending import Unbender
 from spectralgcn._recovery.smoothing import Smoother
 from spectralgcn._signals import map_signal
-from spectralgcn._signals.columns import combine, matched_signal
+from spectralgcn._signals.door import combine, matched_signal
 from spectralgcn._signals.results import relabel
 from spectralgcn._signals.selection import node_mask
 

@@ -1,8 +1,8 @@
 """The one way in for every argument that has a value for each node, and the way back for results.
 
-`containers` takes any container apart into values and labels, and `matching` pairs labels up.
-`door` joins the two, `blocks` checks a signal and runs a function on it, and `results` puts the
-labels back.
+`containers` takes a container apart into values and labels, `matching` pairs the labels up, `door`
+checks a signal and runs a function on it, and `results` puts the labels back. `selection` reads
+the arguments that list or mark nodes.
 """
 
 from spectralgcn._signals.door import as_signal, map_signal

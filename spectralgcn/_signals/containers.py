@@ -12,7 +12,6 @@ from scipy import sparse
 from spectralgcn._backends import get_backend
 from spectralgcn._backends.protocol import Backend
 from spectralgcn._base.arrays import Array
-from spectralgcn._signals.lazy import is_lazy
 
 _DLPACK_CUDA = (2, 13)  # Device memory and managed memory.
 
@@ -37,10 +36,10 @@ def unpack(container: Any, name: str) -> Contents:
         return Contents(container.data, axes_of(container))
     if is_mapping(container):
         return Contents(_stacked(list(container.values()), name), axes_of(container))
-    if isinstance(container, list | tuple) and (
-        _holds_a_mask(container) or record_labels(container)
-    ):
-        return Contents(_stacked(container, name))
+    if isinstance(container, list | tuple):
+        if record_labels(container):
+            return Contents(_stacked(container, name))
+        _refuse_inner_mask(container, name)
     return Contents(container)
 
 
@@ -53,6 +52,11 @@ def axes_of(container: Any) -> tuple[Any, ...]:
     return (list(container),) if is_mapping(container) else ()
 
 
+def labels_along(container: Any, axis: int) -> Any:
+    """The labels of one axis, or None."""
+    return Contents(None, axes_of(container)).labels(axis)
+
+
 def record_labels(container: Any) -> list[Hashable] | None:
     """The labels of the first row, in a dict or list whose rows are Series or dicts."""
     rows = container.values() if is_mapping(container) else container
@@ -62,18 +66,24 @@ def record_labels(container: Any) -> list[Hashable] | None:
 
 
 def is_table(value: Any) -> bool:
-    pandas = sys.modules.get("pandas")  # Whoever holds a Series has imported it.
-    return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
+    return _is_instance(value, "pandas", "Series", "DataFrame")
 
 
 def is_lazy_table(value: Any) -> bool:
-    module = sys.modules.get("dask.dataframe")
-    return module is not None and isinstance(value, module.Series | module.DataFrame)
+    return _is_instance(value, "dask.dataframe", "Series", "DataFrame")
 
 
 def is_data_array(value: Any) -> bool:
-    xarray = sys.modules.get("xarray")
-    return xarray is not None and isinstance(value, xarray.DataArray)
+    return _is_instance(value, "xarray", "DataArray")
+
+
+def is_lazy(value: Any) -> bool:
+    return _is_instance(value, "dask.array", "Array")
+
+
+def _is_instance(value: Any, library: str, *classes: str) -> bool:
+    module = sys.modules.get(library)  # Whoever holds one of its objects has imported it.
+    return module is not None and any(isinstance(value, getattr(module, c)) for c in classes)
 
 
 def is_mapping(value: Any) -> bool:
@@ -175,36 +185,34 @@ def _table_values(table: Any, name: str) -> NDArray[Any]:
         raise TypeError(f"{name} must hold numbers ({error}). Drop other columns.") from error
 
 
-def _holds_a_mask(items: Sequence[Any]) -> bool:
-    """Whether nested lists hold a masked array, whose mask `np.asarray` would drop."""
-    kinds = set(map(type, items))
-    if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
-        return True
-    if not any(issubclass(kind, list | tuple) for kind in kinds):
-        return False
-    inner = (item for item in items if isinstance(item, list | tuple))
-    return _holds_a_mask(list(chain.from_iterable(inner)))
+def _stacked(rows: Sequence[Any], name: str) -> NDArray[Any]:
+    if labels := record_labels(rows):
+        rows = [_in_order(row, labels, name) for row in rows]
+    _refuse_inner_mask(rows, name)
+    return rectangular(rows, name)
 
 
-def _in_order(row: Any, labels: list[Hashable]) -> Any:
-    """The values of a Series or dict in the order of `labels`, if it has just these."""
-    own = list(row.keys()) if is_mapping(row) or is_table(row) else []
-    if not len(own) == len(labels) == len(set(own) & set(labels)):
+def _in_order(row: Any, labels: list[Hashable], name: str) -> Any:
+    """The values of a row that is a Series or dict, in the order of the first row's labels."""
+    if not (is_mapping(row) or is_table(row)):
         return row
-    by_label = dict(row.items())
+    own, by_label = list(row.keys()), dict(row.items())
+    if own == labels:
+        return [value for _, value in row.items()]
+    if not len(own) == len(labels) == len(set(own) & set(labels)):
+        raise ValueError(f"{name} has rows labelled {labels[:5]} and {own[:5]}. Label them alike.")
     return [by_label[label] for label in labels]
 
 
-def _stacked(rows: Sequence[Any], name: str) -> NDArray[Any]:
-    if labels := record_labels(rows):  # The rows need not list their columns in the same order.
-        rows = [_in_order(row, labels) for row in rows]
-    arrays = [unpack(row, name).values for row in rows] if _holds_a_mask(rows) else None
-    try:
-        if arrays is None:
-            return np.asarray(rows)
-        # The constant np.ma.masked is a float, which must not make floats of its neighbours.
-        like = next((np.asarray(row) for row in arrays if row is not np.ma.masked), np.zeros(()))
-        hidden = np.ma.masked_all_like(like)
-        return np.ma.stack([hidden if row is np.ma.masked else row for row in arrays])
-    except ValueError as error:
-        raise ValueError(f"The entries of {name} differ in shape. Make them all alike.") from error
+def _refuse_inner_mask(items: Sequence[Any], name: str) -> None:
+    """NumPy would drop the mask of an array inside nested lists."""
+    kinds = set(map(type, items))
+    has_masks = any(issubclass(kind, np.ma.MaskedArray) for kind in kinds)
+    if has_masks and any(map(np.ma.is_masked, items)):
+        raise ValueError(
+            f"{name} has a masked entry inside a list or dict, where its mask would be lost. Pass "
+            "one masked array, as from np.ma.stack(rows)."
+        )
+    if any(issubclass(kind, list | tuple) for kind in kinds):
+        inner = (item for item in items if isinstance(item, list | tuple))
+        _refuse_inner_mask(list(chain.from_iterable(inner)), name)

@@ -1,7 +1,14 @@
-"""The contracts on a signal's shape, dtype, values and device, in one place."""
+"""Checking a signal's shape, dtype and values, and running a function on its columns.
+
+A Dask signal gets one task for each chunk of columns, and all share one copy of the function.
+"""
 
 import math
+import os
+import sys
+import uuid
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -11,9 +18,16 @@ from scipy import sparse
 
 from spectralgcn._backends.protocol import Backend
 from spectralgcn._base.arrays import Array
-from spectralgcn._signals.containers import backend_of, computed, masked_as_nan
-from spectralgcn._signals.lazy import check_known_shape, is_lazy, map_chunks
-from spectralgcn._signals.matching import match_nodes
+from spectralgcn._base.threads import limit_threads, thread_count
+from spectralgcn._signals.containers import (
+    backend_of,
+    computed,
+    is_data_array,
+    is_lazy,
+    is_table,
+    masked_as_nan,
+)
+from spectralgcn._signals.matching import Matched, match_nodes
 from spectralgcn._signals.results import relabel, split_members
 
 _EXACT_IN_FLOAT32 = 2**24
@@ -69,7 +83,7 @@ def map_signal(
             makes_complex=makes_complex,
             overflow_hint=overflow_hint,
         )
-        result = map_chunks(eager, values, per_column, n_rows, dtype, members_in, members_out)
+        result = _map_chunks(eager, values, per_column, n_rows, dtype, members_in, members_out)
         return relabel(result, given, rows_out, members_in, members_out)
 
     array = checked_signal(values, backend, nodes, name, allow_nan)
@@ -93,43 +107,59 @@ def map_signal(
     return relabel(result, given, rows_out, members_in, members_out)
 
 
-def _check_per_column(values: NDArray[Any] | None, shape: tuple[int, ...], name: str) -> None:
-    if values is not None and values.shape != shape:
-        raise ValueError(
-            f"There must be one value for each column of {name}, in shape {shape}, got shape "
-            f"{values.shape}."
-        )
+def reduce_columns(
+    function: Callable[[Array], Array],
+    signal: Any,
+    backend: Backend,
+    nodes: Sequence[Hashable],
+    name: str,
+) -> Any:
+    """The signal without its first axis, by a function from (n, width) to a real (1, width)."""
+    row = declared_real(map_signal(function, signal, backend, nodes, name=name, rows_out=[None]))
+    if is_table(row):
+        return row.iloc[0]
+    if is_data_array(row):
+        return row.isel({row.dims[0]: 0}, drop=True)
+    return row[None] if isinstance(row, dict) else row[0]
 
 
-def _numbered(block: Array, backend: Backend) -> Array:
-    """The block with each column's number below it, since a backend may split it by columns.
+def declared_real(result: Any) -> Any:
+    """Give a real result a real dtype. A lazy one was declared with its signal's dtype."""
+    return result.real if is_lazy(result.data if is_data_array(result) else result) else result
 
-    The number has two digits, each of which float32 holds exactly.
+
+def combine(
+    function: Callable[[Any, Array, Array], Array],
+    values: Any,
+    companion: NDArray[Any],
+    backend: Backend,
+    last_axis: int | None = None,
+) -> Any:
+    """``function(xp, values, companion)`` where the values live, and lazily if they are lazy.
+
+    The companion is a host array with the values' shape, or with one row for all of theirs. The
+    result has the values' shape and dtype, and one more axis if `last_axis` gives its length.
     """
-    xp = np if isinstance(block, np.ndarray) else backend.xp
-    digits = np.empty((2, *block.shape[1:]), block.dtype)
-    digits.T[...] = np.column_stack(divmod(np.arange(block.shape[1]), _EXACT_IN_FLOAT32))
-    return xp.concatenate([block, xp.asarray(digits)])
+    work = partial(_combine_chunk, function, backend)
+    if not is_lazy(values):
+        return work(values, companion)
+    dask = sys.modules["dask.array"]
+    axes, last = tuple(range(values.ndim)), {} if last_axis is None else {values.ndim: last_axis}
+    rows = values.chunks[0] if len(companion) == values.shape[0] else (1,)
+    chunked = dask.from_array(companion, (rows, *values.chunks[1:]))
+    meta = np.empty_like(values._meta, shape=(0,) * (values.ndim + len(last)))
+    return dask.blockwise(
+        work, (*axes, *last), values, axes, chunked, axes, new_axes=last, meta=meta
+    )
 
 
-def _call_with_row(
-    function: Callable[..., Array], row: NDArray[Any], backend: Backend, numbered: Array
+def _combine_chunk(
+    function: Callable[[Any, Array, Array], Array], backend: Backend, values: Any, companion: Any
 ) -> Array:
-    digits = backend.to_host(numbered[-2:]).real.astype(np.intp)
-    high, low = digits.reshape(2, numbered.shape[1], -1)[:, :, 0]
-    return function(numbered[:-2], row[:, high * _EXACT_IN_FLOAT32 + low])
-
-
-def column_shape(shape: tuple[int, ...], members: int | None, name: str) -> tuple[int, ...]:
-    """The axes between the nodes and a bank's members."""
-    if members is None:
-        return shape[1:]
-    if shape[1:][-1:] != (members,):
-        raise ValueError(
-            f"{name} must have a last axis of {members}, one entry for each member of the "
-            f"bank, got shape {shape}. Pass what the bank's filter returned."
-        )
-    return shape[1:-1]
+    values = backend.accept(masked_as_nan(values))
+    if isinstance(values, np.ndarray):
+        return function(np, values, companion)
+    return function(backend.xp, values, backend.to_device(companion))
 
 
 def as_signal(
@@ -146,6 +176,18 @@ def as_signal(
     """
     values = computed(match_nodes(signal, nodes, name).values)
     return checked_signal(values, backend or backend_of(values), nodes, name, allow_nan)
+
+
+def matched_signal(
+    y: Any, backend: Backend, nodes: Sequence[Hashable], *, allow_nan: bool = False
+) -> Matched:
+    """The signal with floating values, which are checked unless they are lazy."""
+    given = match_nodes(y, nodes, "y")
+    if not is_lazy(given.values):
+        return given._replace(values=checked_signal(given.values, backend, nodes, "y", allow_nan))
+    check_known_shape(given.values, "y")
+    values = masked_as_nan(given.values)
+    return given._replace(values=values.astype(working_dtype(values.dtype, "y")))
 
 
 def checked_signal(
@@ -205,6 +247,33 @@ def check_rows(shape: tuple[int, ...], n: int, name: str) -> None:
         )
 
 
+def check_known_shape(signal: Any, name: str) -> None:
+    if any(map(math.isnan, signal.shape)):
+        raise ValueError(
+            f"{name} has the unknown shape {signal.shape}. Call its compute_chunk_sizes() first."
+        )
+
+
+def column_shape(shape: tuple[int, ...], members: int | None, name: str) -> tuple[int, ...]:
+    """The axes between the nodes and a bank's members."""
+    if members is None:
+        return shape[1:]
+    if shape[1:][-1:] != (members,):
+        raise ValueError(
+            f"{name} must have a last axis of {members}, one entry for each member of the "
+            f"bank, got shape {shape}. Pass what the bank's filter returned."
+        )
+    return shape[1:-1]
+
+
+def _check_per_column(values: NDArray[Any] | None, shape: tuple[int, ...], name: str) -> None:
+    if values is not None and values.shape != shape:
+        raise ValueError(
+            f"There must be one value for each column of {name}, in shape {shape}, got shape "
+            f"{values.shape}."
+        )
+
+
 def _has_valid_values(array: Array, backend: Backend, allow_nan: bool) -> bool:
     """Whether it is finite, or with `allow_nan` not infinite. The array stays where it lives."""
     if not allow_nan:
@@ -223,3 +292,78 @@ def _bad_value(array: Array, nodes: Sequence[Hashable], name: str, allow_nan: bo
     )
     where = ", ".join(map(str, index))
     return ValueError(f"{name}[{where}], at node {nodes[index[0]]!r}, is {array[index]}. {remedy}")
+
+
+def _numbered(block: Array, backend: Backend) -> Array:
+    """The block with each column's number below it, since a backend may split it by columns.
+
+    The number has two digits, each of which float32 holds exactly.
+    """
+    xp = np if isinstance(block, np.ndarray) else backend.xp
+    digits = np.empty((2, *block.shape[1:]), block.dtype)
+    digits.T[...] = np.column_stack(divmod(np.arange(block.shape[1]), _EXACT_IN_FLOAT32))
+    return xp.concatenate([block, xp.asarray(digits)])
+
+
+def _call_with_row(
+    function: Callable[..., Array], row: NDArray[Any], backend: Backend, numbered: Array
+) -> Array:
+    digits = backend.to_host(numbered[-2:]).real.astype(np.intp)
+    high, low = digits.reshape(2, numbered.shape[1], -1)[:, :, 0]
+    return function(numbered[:-2], row[:, high * _EXACT_IN_FLOAT32 + low])
+
+
+def _map_chunks(
+    function: Callable[..., Array],
+    signal: Any,
+    per_column: NDArray[Any] | None,
+    n_rows: int,
+    dtype: np.dtype,
+    members_in: int | None,
+    members_out: int | None,
+) -> Any:
+    """Apply ``function(chunk, per_column=its share)`` lazily, for `n_rows` rows of `dtype`."""
+    dask = sys.modules["dask.array"]
+    columns = tuple(range(1, signal.ndim - (members_in is not None)))
+    whole = {axis: -1 for axis in range(signal.ndim) if axis not in columns}
+    if any(signal.numblocks[axis] > 1 for axis in whole):
+        signal = signal.rechunk(whole | dict.fromkeys(columns, "auto"))
+    rows, members, only_row = range(signal.ndim, signal.ndim + 3)
+    new_axes = {rows: n_rows} | ({} if members_out is None else {members: members_out})
+    axes = (rows, *columns, *([] if members_out is None else [members]))
+    shares: tuple[Any, Any] = (None, None)
+    if per_column is not None:
+        chunks = (1, *(signal.chunks[axis] for axis in columns))
+        shares = (dask.from_array(per_column[None], chunks), (only_row, *columns))
+
+    # As a node of the task graph, it goes to each worker once, and keeps what it prepares there.
+    token = uuid.uuid4().hex
+    job = sys.modules["dask"].delayed(_Job(function, signal.npartitions), f"operator-{token}")
+    meta = np.empty_like(signal._meta, dtype, shape=(0,) * len(axes))
+    arguments = (job, None, signal, tuple(range(signal.ndim)), *shares)
+    name = f"spectralgcn-{token}"
+    return dask.blockwise(
+        _Job.run, axes, *arguments, name=name, new_axes=new_axes, concatenate=True, meta=meta
+    )
+
+
+class _Job:
+    """Opaque to Dask, which would look inside a partial or a tuple."""
+
+    def __init__(self, function: Callable[..., Array], n_chunks: int) -> None:
+        self._function, self._n_chunks = function, n_chunks
+
+    def run(self, chunk: Array, share: NDArray[Any] | None) -> Array:
+        with share_of_cores(self._n_chunks):
+            return self._function(chunk, per_column=None if share is None else share[0, ...])
+
+
+def share_of_cores(n_tasks: int) -> AbstractContextManager[None]:
+    """Limit the threads of one of `n_tasks` Dask tasks that could run at the same time."""
+    try:
+        worker = sys.modules["distributed"].get_worker()
+    except (KeyError, ValueError):
+        at_once = n_tasks
+    else:  # Only OMP_NUM_THREADS says which share of its machine a worker has.
+        at_once = worker.state.nthreads if os.environ.get("OMP_NUM_THREADS") else thread_count()
+    return limit_threads(max(1, thread_count() // at_once))

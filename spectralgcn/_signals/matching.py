@@ -1,4 +1,7 @@
-"""Pairing a container's labels with those that are wanted."""
+"""Pairing a container's labels with the nodes, or with edges, eigenvalues or a signal's columns.
+
+An axis goes by position only if it has no labels, or the default 0, 1, …. Others match or raise.
+"""
 
 import sys
 from collections import Counter
@@ -10,7 +13,131 @@ from numpy.typing import NDArray
 
 from spectralgcn._base.arrays import Rows
 from spectralgcn._signals import containers
-from spectralgcn._signals.containers import Contents, is_data_array, is_mapping, is_table, unpack
+from spectralgcn._signals.containers import Contents, axes_of, is_data_array, is_table, unpack
+
+_BY_POSITION = "pass a plain array, as from .to_numpy(), to match by position"
+
+
+class Matched(NamedTuple):
+    values: Any
+    """In the order of the nodes, and otherwise as `Contents.values`."""
+    source: Any = None
+    """The container, if it was matched by label. A result goes back into one like it."""
+    rows: Rows | None = None
+    """The row that each node has in `source`."""
+
+
+def match_nodes(
+    container: Any, nodes: Sequence[Hashable], name: str, *, extra: bool = False, entry: str = "row"
+) -> Matched:
+    """Match the first axis to the nodes. `extra` and `entry` are as in `rows_of`."""
+    if type(container) is np.ndarray:
+        return Matched(container)
+    if containers.is_lazy_table(container):
+        container = container.compute()
+    contents = unpack(container, name)
+    if not contents.axes:
+        return Matched(contents.values)
+    if goes_by_position(container, nodes):
+        _refuse_transposed(container, contents, nodes, name, may_be_chance=True)
+        _refuse_unindexed_names(container, nodes, name)
+        return Matched(containers.computed(contents.values))
+    try:
+        rows = rows_of(contents.axes[0], nodes, name, extra=extra, entry=entry)
+    except ValueError:
+        _refuse_transposed(container, contents, nodes, name, may_be_chance=False)
+        raise
+    return Matched(take_rows(contents.values, rows), container, rows)
+
+
+def goes_by_position(container: Any, nodes: Sequence[Hashable]) -> bool:
+    """Whether its rows have no labels, or are a DataArray's 0, 1, … of which none is a node."""
+    labels = containers.labels_along(container, 0)
+    if labels is None:
+        return True
+    return is_data_array(container) and are_default(labels) and not count_found(labels, nodes)
+
+
+def host_values(
+    container: Any, nodes: Sequence[Hashable], name: str, *, extra: bool = False
+) -> NDArray[Any]:
+    """A NumPy array in the order of the nodes, with NaN where it was masked. It is not checked."""
+    values = containers.on_host(match_nodes(container, nodes, name, extra=extra).values)
+    return np.asarray(containers.masked_as_nan(values))
+
+
+def own_labels(container: Any, name: str) -> tuple[Any, Sequence[Hashable] | None]:
+    """The host values of an argument whose rows become the nodes, and the labels that it has."""
+    contents = unpack(container, name)
+    values, labels = containers.on_host(contents.values), contents.labels(0)
+    listed = [] if labels is None else list(labels)
+    if len(set(listed)) == len(listed):
+        return values, None if are_default(listed) else tuple(listed)
+    if is_table(container):
+        raise ValueError(
+            f"{name} has several rows labelled {labels[labels.duplicated()].tolist()[0]!r}. "
+            "Give each its own label, or pass .to_numpy() to number them."
+        )
+    return values, None
+
+
+def match_axes(
+    contents: Contents,
+    wanted: Sequence[Sequence[Hashable] | None],
+    name: str,
+    what: str,
+    *,
+    extra: bool = False,
+    strict: bool = False,
+) -> Any:
+    """The values with their first axes in the order of the wanted labels, which may be None.
+
+    The default 0, 1, … go by position unless they are the wanted labels, or `strict`. The keys of
+    a dict never do: they are numbers where no labels are wanted.
+    """
+    values = contents.values
+    for axis, (labels, order) in enumerate(zip(contents.axes, wanted or [None], strict=False)):
+        if isinstance(labels, list):
+            order = range(len(labels)) if order is None else order
+        elif labels is None or (are_default(labels) and not _names_them(labels, order, strict)):
+            continue
+        if order is None:
+            raise ValueError(
+                f"{name} has labels that start {_listed(labels)[:3]}, but no {what} has a label. "
+                f"Label each {what} alike, or {_BY_POSITION}."
+            )
+        values = take_rows(values, rows_of(labels, order, name, what, extra=extra), axis)
+    return values
+
+
+def _names_them(numbers: Any, wanted: Sequence[Hashable] | None, strict: bool) -> bool:
+    if wanted is None:
+        return False
+    return strict or len(wanted) == len(numbers) == count_found(as_index(wanted), numbers)
+
+
+def for_columns_of(signal: Any, container: Any, name: str) -> Any:
+    """The values of an argument that has one for each column of a signal, in the columns' order."""
+    contents = unpack(with_dimensions_of(signal, container, first=1), name)
+    wanted = [containers.labels_along(signal, 1 + axis) for axis in range(len(contents.axes))]
+    strict = is_table(signal) and is_table(container)
+    return match_axes(contents, wanted, name, "column", extra=True, strict=strict)
+
+
+def with_columns_of(signal: Any, values: Any, container: Any, name: str) -> Any:
+    """The values of a container of the signal's shape, with its columns in the signal's order."""
+    contents = Contents(values, (None, *axes_of(container)[1:]))
+    wanted = [containers.labels_along(signal, axis) for axis in range(len(contents.axes))]
+    strict = is_table(signal) and is_table(container)
+    return match_axes(contents, wanted, name, "column", strict=strict)
+
+
+def with_dimensions_of(signal: Any, container: Any, first: int = 0) -> Any:
+    """A DataArray that has the signal's dimensions from `first` on, with them in that order."""
+    both = is_data_array(signal) and is_data_array(container)
+    if both and set(container.dims) == set(signal.dims[first:]):
+        return container.transpose(*signal.dims[first:])
+    return container
 
 
 def rows_of(
@@ -26,7 +153,7 @@ def rows_of(
 
     `labels` is a pandas Index or a list, and errors call a wanted label `what` and its row `entry`.
     """
-    if not _are_distinct(labels):
+    if not (labels.is_unique if _is_index(labels) else len(set(labels)) == len(labels)):
         if list(labels) == list(wanted):
             return np.arange(len(wanted))
         repeated = Counter(_listed(labels)).most_common(1)[0][0]
@@ -43,19 +170,26 @@ def rows_of(
     return rows
 
 
+def take_rows(values: Any, rows: Rows, axis: int = 0) -> Any:
+    """The values at these positions along an axis. They are not copied if nothing moves."""
+    if np.array_equal(rows, np.arange(values.shape[axis])):
+        return values
+    return values[(slice(None),) * axis + (rows,)]
+
+
 def count_found(labels: Any, wanted: Sequence[Hashable]) -> int:
     """How many of the wanted labels are among `labels`."""
     return int((_lookup(labels.unique() if _is_index(labels) else labels, wanted) >= 0).sum())
 
 
 def shares_labels(labels: Any, wanted: Sequence[Hashable] | None) -> bool:
-    """Whether an axis is labelled by what is wanted, if only in part."""
-    if labels is None or wanted is None or not len(wanted):
-        return False
-    found = count_found(labels, wanted)
-    # Positions or eigenvalues along an axis may hit a few numbered nodes, but do not name them.
-    is_measured = _is_index(labels) and labels.dtype.kind == "f"
-    return found == len(wanted) if is_measured and not isinstance(wanted[0], float) else found > 0
+    return labels is not None and wanted is not None and count_found(labels, wanted) > 0
+
+
+def are_default(labels: Any) -> bool:
+    """Whether the labels are 0, 1, … in order."""
+    numbers = range(len(labels))
+    return labels.equals(as_index(numbers)) if _is_index(labels) else list(labels) == list(numbers)
 
 
 def as_index(labels: Sequence[Hashable]) -> Any:
@@ -74,10 +208,6 @@ def _listed(labels: Any) -> list[Hashable]:
     return labels.tolist() if _is_index(labels) else list(labels)
 
 
-def _are_distinct(labels: Any) -> bool:
-    return labels.is_unique if _is_index(labels) else len(set(labels)) == len(labels)
-
-
 def _lookup(labels: Any, wanted: Sequence[Hashable]) -> Rows:
     """The position of each wanted label, or −1."""
     if _is_index(labels):
@@ -88,143 +218,16 @@ def _lookup(labels: Any, wanted: Sequence[Hashable]) -> Rows:
 
 def _missing(labels: Any, missing: Hashable, name: str, what: str, entry: str) -> ValueError:
     listed = _listed(labels)
+    fact = f"{name} has no {entry} for {what} {missing!r}; its labels start {listed[:3]}."
     if not _is_index(labels):
-        return ValueError(
-            f"{name} has no {entry} for {what} {missing!r}; its labels start {listed[:3]}. "
-            f"Give it one for each {what}."
-        )
-    spelled_alike = [label for label in listed if str(label) == str(missing)]
-    if spelled_alike:
+        return ValueError(f"{fact} Give it one for each {what}.")
+    if spelled_alike := [label for label in listed if str(label) == str(missing)]:
         return ValueError(
             f"{name} has the label {spelled_alike[0]!r} where the {what} is {missing!r}, of "
             f"another type. Convert its index, as with .rename(index={type(missing).__name__})."
         )
-    remedy = (
-        "Index it by graph.nodes (.T if the nodes are its columns)"
-        if what == "node"
-        else f"Label it by each {what}"
-    )
-    return ValueError(
-        f"{name} has no {entry} for {what} {missing!r}; its index starts {listed[:3]}. {remedy}, "
-        "or pass a plain array, as from .to_numpy(), to match by position."
-    )
-
-
-class Matched(NamedTuple):
-    values: Any
-    """In the order of the nodes, and otherwise as `Contents.values`."""
-    source: Any = None
-    """The container, if it was matched by label. A result goes back into one like it."""
-    rows: Rows | None = None
-    """The row that each node has in `source`."""
-
-
-def match_nodes(
-    container: Any, nodes: Sequence[Hashable], name: str, *, extra: bool = False, entry: str = "row"
-) -> Matched:
-    """Match by label whatever has labels. `extra` allows labels that are no nodes.
-
-    A pandas table or a dict must have every node. Another container is taken by position if none
-    of its labels is a node. `entry` is an error's word for what a node lacks.
-    """
-    if type(container) is np.ndarray:
-        return Matched(container)
-    needs_labels = is_table(container) or is_mapping(container)
-    if containers.is_lazy_table(container):
-        container = container.compute()
-    contents = unpack(container, name)
-    if not contents.axes:
-        return Matched(contents.values)
-    labels = contents.axes[0] if needs_labels else _node_labels(container, contents, nodes)
-    if labels is None:
-        _refuse_transposed(container, contents, nodes, name, may_be_chance=True)
-        return Matched(containers.computed(contents.values))
-    try:
-        rows = rows_of(labels, nodes, name, extra=extra, entry=entry)
-    except ValueError:
-        _refuse_transposed(container, contents, nodes, name, may_be_chance=False)
-        raise
-    return Matched(take_rows(contents.values, rows), container, rows)
-
-
-def host_values(
-    container: Any, nodes: Sequence[Hashable], name: str, *, extra: bool = False
-) -> NDArray[Any]:
-    """A NumPy array in the order of the nodes, with NaN where it was masked. It is not checked."""
-    values = containers.on_host(match_nodes(container, nodes, name, extra=extra).values)
-    return np.asarray(containers.masked_as_nan(values))
-
-
-def own_labels(container: Any, name: str) -> tuple[Any, Sequence[Hashable] | None]:
-    """The host values of an argument whose rows become the nodes, and the labels that it has."""
-    contents = unpack(container, name)
-    values, labels = containers.on_host(contents.values), contents.labels(0)
-    listed = [] if labels is None else list(labels)
-    if len(set(listed)) == len(listed):
-        return values, None if _is_default_index(listed) else tuple(listed)
-    if is_table(container):
-        raise ValueError(
-            f"{name} has several rows labelled {labels[labels.duplicated()].tolist()[0]!r}. "
-            "Give each its own label, or pass .to_numpy() to number them."
-        )
-    return values, None
-
-
-def match_axes(
-    contents: Contents,
-    wanted: Sequence[Sequence[Hashable] | None],
-    name: str,
-    what: str,
-    *,
-    extra: bool = False,
-    strict: bool = False,
-) -> Any:
-    """The values with each axis in the order of its wanted labels.
-
-    This is for what belongs to edges, eigenvalues or a signal's columns, and not to nodes. Unless
-    `strict`, an axis that has none of these labels is taken by position. A dict never is: its keys
-    are numbers where no labels are wanted.
-    """
-    values = contents.values
-    for axis, (labels, order) in enumerate(zip(contents.axes, [*wanted, None], strict=False)):
-        is_dict = isinstance(labels, list)
-        order = range(len(labels)) if is_dict and order is None else order
-        if order is not None and (strict or is_dict or _is_labelled_by(labels, order)):
-            values = take_rows(values, rows_of(labels, order, name, what, extra=extra), axis)
-    return values
-
-
-def _is_labelled_by(labels: Any, wanted: Sequence[Hashable]) -> bool:
-    """Whether it has some wanted labels. pandas' default 0, 1, … count only as a whole."""
-    return shares_labels(labels, wanted) and (
-        not _is_default_index(labels) or set(labels) == set(wanted)
-    )
-
-
-def _is_default_index(labels: Any) -> bool:
-    return list(labels) == list(range(len(labels)))
-
-
-def take_rows(values: Any, rows: Rows, axis: int = 0) -> Any:
-    """The values at these positions along an axis. They are not copied if nothing moves."""
-    if np.array_equal(rows, np.arange(values.shape[axis])):
-        return values
-    return values[(slice(None),) * axis + (rows,)]
-
-
-def _node_labels(container: Any, contents: Contents, nodes: Sequence[Hashable]) -> Any:
-    """The labels of the first axis if they name nodes, and otherwise None."""
-    if shares_labels(contents.axes[0], nodes):
-        return contents.axes[0]
-    if not is_data_array(container):
-        return None
-    # Names may also stand in a coordinate that is not the index. Numbers there could be anything.
-    for coordinate in container.coords.values():
-        if coordinate.dims == container.dims[:1] and coordinate.dtype.kind in "OUT":
-            names = coordinate.to_index()
-            if count_found(names, nodes) == len(nodes):
-                return names
-    return None
+    wanted = "graph.nodes (.T if the nodes are its columns)" if what == "node" else f"each {what}"
+    return ValueError(f"{fact} Index it by {wanted}, or {_BY_POSITION}.")
 
 
 def _refuse_transposed(
@@ -235,7 +238,7 @@ def _refuse_transposed(
     for axis, labels in enumerate(contents.axes[1:], start=1):
         if labels is None or count_found(labels, nodes) < n:
             continue
-        if _is_default_index(labels) and (len(labels) > n or (may_be_chance and shape[0] == n)):
+        if are_default(labels) and (len(labels) > n or (may_be_chance and shape[0] == n)):
             continue
         if is_data_array(container):
             dimension = container.dims[axis]
@@ -247,3 +250,14 @@ def _refuse_transposed(
             f"The columns of {name} are labelled as the nodes and its {shape[0]:,} rows are not, "
             f"but each node needs a row. Pass {name}.T if the nodes are its columns."
         ) from None
+
+
+def _refuse_unindexed_names(array: Any, nodes: Sequence[Hashable], name: str) -> None:
+    """By position, a DataArray would contradict a coordinate that names the nodes."""
+    for key, coordinate in array.coords.items():
+        is_text = coordinate.dims == array.dims[:1] and coordinate.dtype.kind in "OUT"
+        if is_text and count_found(coordinate.to_index(), nodes) == len(nodes):
+            raise ValueError(
+                f"{name} names the nodes in {key!r}, but only its index is matched. Pass "
+                f"{name}.swap_dims({{{array.dims[0]!r}: {key!r}}})."
+            )

@@ -48,15 +48,6 @@ def relabel_rows(result: Any, given: Matched) -> Any:
     return relabel(result, given)
 
 
-def only_row(result: Any) -> Any:
-    """The row of a result that has just one, with the labels of its other axes."""
-    if is_table(result):
-        return result.iloc[0]
-    if is_data_array(result):
-        return result.isel({result.dims[0]: 0}, drop=True)
-    return next(iter(result.values())) if isinstance(result, dict) else result[0]
-
-
 def split_members(given: Matched) -> Any:
     """The values of what a bank returned, with its members in order on a last axis again."""
     values, signal = given.values, given.source

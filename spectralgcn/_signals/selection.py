@@ -1,4 +1,4 @@
-"""Arguments that list nodes, or mark some of them."""
+"""Arguments that list nodes, mark some of them, or put them in classes."""
 
 import reprlib
 import sys
@@ -10,17 +10,23 @@ from typing import Any
 import numpy as np
 
 from spectralgcn._base.arrays import Mask, Rows
-from spectralgcn._signals import containers
-from spectralgcn._signals.columns import with_columns_of, with_dimensions_of
 from spectralgcn._signals.containers import (
+    axes_of,
     is_data_array,
+    is_lazy_table,
     is_mapping,
     is_table,
     on_host,
     plain_array,
 )
 from spectralgcn._signals.door import check_rows
-from spectralgcn._signals.matching import Matched, match_nodes, take_rows
+from spectralgcn._signals.matching import (
+    Matched,
+    match_nodes,
+    take_rows,
+    with_columns_of,
+    with_dimensions_of,
+)
 
 
 def listed_labels(container: Any, name: str) -> list[Hashable]:
@@ -86,14 +92,14 @@ def node_mask(marked: Any, nodes: Sequence[Hashable], name: str, signal: Any) ->
     check_rows(mask.shape, len(nodes), name)
     mask = with_columns_of(signal, mask, marked, name)
     # A mask without labels follows the rows of the signal that it masks.
-    follows = given.rows is None and containers.axes_of(signal)
+    follows = given.rows is None and axes_of(signal)
     rows = match_nodes(signal, nodes, "y").rows if follows else None
     return mask if rows is None else take_rows(mask, rows)
 
 
 def is_mask(values: Any) -> bool:
     """Whether a container holds booleans. A list of labels need form no array."""
-    if is_table(values) or containers.is_lazy_table(values):
+    if is_table(values) or is_lazy_table(values):
         dtypes = values.dtypes if values.ndim == 2 else [values.dtype]
         return all(dtype.kind == "b" for dtype in dtypes)
     if is_mapping(values):
@@ -115,16 +121,13 @@ def _listed_mask(listed: Any, nodes: Sequence[Hashable], name: str) -> Mask:
             f"{name}={reprlib.repr(listed)} lists a node twice. If it is meant as a mask, "
             "convert it with .astype(bool)."
         )
-    if mask.all() and is_mapping(listed) and _are_zeros_and_ones(listed.values()):
+    marks = listed.values() if is_mapping(listed) and mask.all() else ()
+    if {mark if isinstance(mark, int | np.integer) else None for mark in marks} == {0, 1}:
         raise ValueError(
             f"{name}={reprlib.repr(listed)} lists every node, but its values look like a mask. "
             f"Make them True and False, or pass list({name}) if every node is meant."
         )
     return mask
-
-
-def _are_zeros_and_ones(values: Iterable[Any]) -> bool:
-    return {value if isinstance(value, int | np.integer) else None for value in values} == {0, 1}
 
 
 def encode_classes(

@@ -9,16 +9,16 @@ import numpy as np
 
 from spectralgcn._backends import get_backend
 from spectralgcn._core.graph.partitioned import WHAT_RUNS
-from spectralgcn._signals.containers import axes_of, is_data_array, masked_as_nan
+from spectralgcn._signals.containers import is_data_array, is_lazy, masked_as_nan
 from spectralgcn._signals.door import (
     check_fits,
+    check_known_shape,
     check_rows,
     checked_signal,
     column_shape,
     working_dtype,
 )
-from spectralgcn._signals.lazy import check_known_shape, is_lazy
-from spectralgcn._signals.matching import Matched, match_nodes, shares_labels
+from spectralgcn._signals.matching import Matched, goes_by_position, match_nodes
 from spectralgcn._signals.results import relabel, split_members
 
 
@@ -70,9 +70,9 @@ def _matched(signal: Any, n: int, name: str) -> Matched:
             f"Make one with dask.array.from_zarr or from_array. {WHAT_RUNS}"
         )
     # With no labels to match, `match_nodes` would compute a DataArray.
-    axes = axes_of(signal)
-    is_labelled = bool(axes) and shares_labels(axes[0], range(n))
-    return match_nodes(signal, range(n), name) if is_labelled else Matched(values)
+    if goes_by_position(signal, range(n)):
+        return Matched(values)
+    return match_nodes(signal, range(n), name)
 
 
 def _checked(chunk: Any, name: str, declared: np.dtype, block_info: Any = None) -> Any:

@@ -12,7 +12,7 @@ from spectralgcn._backends.edge_list import compiled_step, scipy_product
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import Steps
 from spectralgcn._base.threads import for_row_ranges
-from spectralgcn._signals.lazy import share_of_cores
+from spectralgcn._signals.door import share_of_cores
 from spectralgcn.distributed._part import Part
 from spectralgcn.distributed._state import Block, State, plain
 

@@ -11,9 +11,8 @@ from spectralgcn._base.arrays import Mask, row_of_each_entry
 from spectralgcn._base.checks import check_integer, check_real
 from spectralgcn._core.graph import Graph, GraphLike, as_graph, without_loops
 from spectralgcn._signals import as_signal
-from spectralgcn._signals.columns import with_columns_of, with_dimensions_of
 from spectralgcn._signals.containers import backend_of, on_host
-from spectralgcn._signals.matching import match_nodes
+from spectralgcn._signals.matching import match_nodes, with_columns_of, with_dimensions_of
 from spectralgcn._signals.results import relabel
 from spectralgcn.reduction._edges import edges_of, graph_on_rows
 from spectralgcn.reduction._halving import kept_half, sparse_kron

@@ -159,21 +159,62 @@ def test_a_lazy_data_array_stays_lazy():
         xr.testing.assert_allclose(lazy.compute(scheduler="synchronous"), task(RAIN))
 
 
-def test_names_in_a_coordinate_that_is_not_the_index():
-    assert_array_equal(L @ RAIN.swap_dims(town="height"), L @ RAIN)
+def test_names_must_be_the_index_and_not_another_coordinate():
+    unindexed = xr.DataArray(RAIN.values, {"town": ("row", list("cba"))}, ["row", "day"])
+    with pytest.raises(ValueError, match=r"x\.swap_dims\(\{'row': 'town'\}\)"):
+        L @ unindexed
+    assert_array_equal(L @ unindexed.swap_dims({"row": "town"}), L @ RAIN)
+    assert_array_equal(L @ unindexed.assign_coords(town=("row", list("nns"))), L @ RAIN.values)
 
 
-def test_labels_that_name_no_node_are_taken_by_position():
-    by_position = L @ RAIN.values
-    for x in RAIN.drop_vars("town"), RAIN.assign_coords(town=list("xxz")):
+def test_a_data_array_goes_by_position_only_without_labels_or_with_the_default():
+    for x in RAIN.drop_vars("town"), RAIN.assign_coords(town=range(3)):
         assert type(L @ x) is np.ndarray
-        assert_array_equal(L @ x, by_position)
-    numbered = sg.laplacian(F.to_numpy())
-    assert_array_equal(numbered @ RAIN.assign_coords(town=[1.0, 0.5, 0.0]), by_position)
-    by_eigenvalue = pd.Series([1, 0, 0], [0.0, 1.0, 3.0])
-    assert_allclose(sg.exact_filter(L, by_eigenvalue)([3, 0, 0]), 1)
-    with pytest.raises(ValueError, match="no row for node 'a'"):
-        L @ RAIN.assign_coords(town=list("cbz"))
+        assert_array_equal(L @ x, L @ RAIN.values)
+    for labels in list("CBA"), list("cbz"), [2, 1, 0], [0.0, 0.5, 1.0]:
+        with pytest.raises(ValueError, match=r"no row for node 'a'.*to_numpy"):
+            L @ RAIN.assign_coords(town=labels)
+    with pytest.raises(ValueError, match="no row for node 3"):
+        sg.laplacian(sg.Graph(F.values, nodes=[1, 2, 3])) @ RAIN.assign_coords(town=range(3))
+    shuffled = sg.laplacian(sg.Graph(F.values, nodes=[2, 1, 0]))
+    assert_array_equal(shuffled @ RAIN.assign_coords(town=range(3)), L @ RAIN)
+
+
+PAIRS = [("a", "b"), ("b", "c")]
+TWO_VALUES = {
+    "weights": lambda v: sg.Graph.from_edges(PAIRS, v).degrees,
+    "weights of a table": lambda v: sg.Graph.from_edges(pd.DataFrame(PAIRS, [7, 8]), v).degrees,
+    "edge_weight": lambda v: sg.DiGraph.from_edge_index([[0, 1], [1, 2]], v).adjacency.data,
+    "gains": lambda v: sg.exact_filter(sg.laplacian(sg.graphs.path(2)), v)([1, 0]),
+    "tau": lambda v: sg.denoise(L, RAIN.values, v),
+    "tau of a DataArray": lambda v: sg.denoise(L, RAIN, v).values,
+    "layer weights": lambda v: sg.gcn_layer(sg.gcn_filter(F), RAIN.values, pd.DataFrame({"h": v})),
+}
+
+
+@pytest.mark.parametrize("call", TWO_VALUES.values(), ids=TWO_VALUES)
+def test_other_arguments_go_by_position_only_with_the_default_index(call):
+    assert_array_equal(call(pd.Series([5.0, 1.0])), call(np.array([5.0, 1.0])))
+    for labels in ["b-c", "a-b"], [0.0, 2.0]:
+        with pytest.raises(ValueError, match=r"to_numpy\(\), to match by position"):
+            call(pd.Series([5.0, 1.0], labels))
+
+
+def test_the_index_of_a_sorted_table_is_not_taken_for_positions():
+    table = pd.DataFrame({"from": ["a", "b"], "to": ["b", "c"], "km": [5, 1]}).sort_values("km")
+    with pytest.raises(ValueError, match="no edge has a label"):
+        sg.Graph.from_edges(table[["from", "to"]].to_numpy(), table["km"])
+    for weights in table["km"], table["km"].sort_index():
+        graph = sg.Graph.from_edges(table[["from", "to"]], weights, nodes=list("abc"))
+        assert graph.degrees.tolist() == [5, 6, 1]
+
+
+def test_the_columns_of_a_mask_need_a_signal_with_labelled_columns():
+    known = pd.DataFrame([[True, True], [False, True], [True, False]], F.index)
+    expected = sg.interpolate(L, RAIN.values, known.values)
+    assert_array_equal(sg.interpolate(L, RAIN.values, known), expected)
+    with pytest.raises(ValueError, match="no column has a label"):
+        sg.interpolate(L, RAIN.values, known.set_axis(["q", "p"], axis=1))
 
 
 def test_a_plain_mask_follows_the_rows_of_its_signal():
@@ -207,17 +248,19 @@ def hide(values):
     return np.ma.masked_equal(values, 999)
 
 
-MASKED = {
-    "one array": hide,
-    "a list of arrays": lambda values: list(hide(values)),
-    "nested lists": lambda values: [list(row) if row.ndim else row for row in hide(values)],
-}
+def test_a_mask_inside_a_list_is_refused_unless_it_hides_nothing():
+    y = hide([[0], [999], [3]])
+    for rows in list(y), [list(row) for row in y], dict(zip("abc", y, strict=True)):
+        for call in lambda rows: sg.interpolate(L, rows), lambda rows: sg.Graph(F, coords=rows):
+            with pytest.raises(ValueError, match=r"inside a list or dict.*np\.ma\.stack"):
+                call(rows)
+    assert_allclose(sg.interpolate(L, np.ma.stack(list(y))), [[0], [2], [3]])
+    assert_array_equal(L @ list(hide([[0], [1], [3]])), L @ [[0], [1], [3]])
 
 
-@pytest.mark.parametrize("masked", MASKED.values(), ids=MASKED)
+@pytest.mark.parametrize("masked", [hide, lambda values: list(hide(values))])
 def test_a_mask_is_never_dropped(masked):
-    assert_allclose(sg.interpolate(L, masked([[0], [999], [3]])), [[0], [2], [3]])
-    assert sg.Graph(masked([[0, 1, 999], [1, 0, 1], [999, 1, 0]])).n_edges == 2
+    assert sg.Graph(hide([[0, 1, 999], [1, 0, 1], [999, 1, 0]])).n_edges == 2
     pairs, points, f = [(0, 1), (1, 2)], masked([[0], [999], [1]]), sg.gcn_filter(F)
     for call in [
         lambda: sg.Graph.from_edges(pairs, masked([1, 999])),
@@ -239,7 +282,7 @@ def test_a_mask_is_never_dropped(masked):
 def test_masked_booleans_and_masked_chunks():
     known = np.ma.array([True, True, True], mask=[False, True, False])
     for given_known in known, list(known), dict(zip("abc", known, strict=True)):
-        with pytest.raises(ValueError, match=r"known\[1\] is masked"):
+        with pytest.raises(ValueError, match=r"known.* masked"):
             sg.interpolate(L, [0, 100, 3], given_known)
     da = pytest.importorskip("dask.array")
     y = da.ma.masked_equal(da.from_array(np.array([[0], [999], [3]])), 999)
@@ -256,7 +299,5 @@ def test_labels_of_columns_and_edges_that_do_not_match():
             sg.denoise(L, y, tau)
     assert_array_equal(sg.denoise(L, y.values, {1: 2, 0: 1}), sg.denoise(L, y.values, [1, 2]))
     edges = pd.DataFrame([("a", "b"), ("b", "c")], index=[1, 2])
-    for index in None, ["x", "y"]:
-        assert sg.Graph.from_edges(edges, pd.Series([5, 1], index)).degrees.tolist() == [5, 6, 1]
     with pytest.raises(ValueError, match="weights has no row for edge 1"):
         sg.Graph.from_edges(edges, pd.Series([5, 1], [2, 3]))

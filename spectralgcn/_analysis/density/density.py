@@ -16,8 +16,8 @@ from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
 from spectralgcn._numerics.moments import angle_at, cumulative_energy, cumulative_table
 from spectralgcn._numerics.series import MAX_DEGREE
 from spectralgcn._signals import map_signal
-from spectralgcn._signals.columns import declared_real
 from spectralgcn._signals.containers import plain_array
+from spectralgcn._signals.door import declared_real
 
 MAX_PROBES = 10_000
 

@@ -19,8 +19,8 @@ from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.operator import Operator, promoted, real_columns
 from spectralgcn._numerics.recurrences import walk_terms
 from spectralgcn._numerics.series import evaluate
-from spectralgcn._signals.door import checked_signal, map_signal
-from spectralgcn._signals.lazy import check_known_shape, is_lazy
+from spectralgcn._signals.containers import is_lazy
+from spectralgcn._signals.door import check_known_shape, checked_signal, map_signal
 from spectralgcn._signals.matching import match_nodes
 from spectralgcn._signals.results import relabel
 from spectralgcn.kernels._kernel import Kernel

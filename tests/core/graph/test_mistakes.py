@@ -145,6 +145,8 @@ def test_rows_that_are_records_are_matched_by_their_labels(record):
     L, expected = sg.laplacian(F), [[-1, 0], [-3, 0], [4, 0]]
     assert_array_equal(list((L @ rows).values()), expected)
     assert_array_equal(L @ list(rows.values()), expected)
+    with pytest.raises(ValueError, match="Label them alike"):
+        L @ (rows | {"c": record({"u": 4, "w": 0})})
     places = {"a": record({"lat": 60, "lon": 0}), "b": record({"lon": 10, "lat": 60})}
     for points in places, list(places.values()):
         assert_array_equal(sg.graphs.knn(points, 1, metric="haversine").coords, [[0, 60], [10, 60]])
