@@ -1,3 +1,5 @@
+"""The examples that train a network learn what they should."""
+
 import pickle
 
 import numpy as np
@@ -10,6 +12,7 @@ from scipy import sparse
 
 import spectralgcn as sg
 from examples import citation_networks as example
+from examples import classify_graphs, learned_responses
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse CSR tensor support is in beta")
 
@@ -110,3 +113,19 @@ def test_missing_data_names_the_remedy(tmp_path, monkeypatch, capsys):
         with pytest.raises(SystemExit):
             example.main(arguments)
         assert "--download" in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_the_edges_within_the_fields_tell_the_kinds_of_graph_apart(saved):
+    accuracies = classify_graphs.main("kinds.png", n_train=75, n_test=45)
+    assert accuracies["degrees and edges"] > 0.9
+    assert 0.5 < accuracies["degrees alone"] < 0.85
+    assert [bar.get_height() for bar in saved["kinds.png"][-1].patches] == [*accuracies.values()]
+
+
+def test_the_three_responses_are_learned_and_drawn(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(learned_responses, "BASES", ["chebyshev"])
+    learned_responses.main(["--steps", "100", "--output", str(tmp_path / "responses.png")])
+    _, *errors = capsys.readouterr().out.splitlines()[1].split()
+    assert len(errors) == 3
+    assert max(map(float, errors)) < 0.02
+    assert (tmp_path / "responses.png").read_bytes().startswith(b"\x89PNG")
