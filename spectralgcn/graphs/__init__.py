@@ -9,10 +9,17 @@ Examples
 Graph(12 nodes, 17 edges)
 """
 
+from spectralgcn.graphs._generators import (
+    block_model,
+    complete,
+    erdos_renyi,
+    grid,
+    path,
+    ring,
+    star,
+)
 from spectralgcn.graphs._geometric import knn, radius, sensor
 from spectralgcn.graphs._learn import learn
-from spectralgcn.graphs._random import block_model, erdos_renyi
-from spectralgcn.graphs._regular import complete, grid, path, ring, star
 
 __all__ = [
     "block_model",

@@ -11,21 +11,18 @@ from spectralgcn._base.arrays import Floats, row_of_each_entry
 from spectralgcn._base.checks import check_choice, check_integer, check_real
 from spectralgcn._core.graph import Graph
 from spectralgcn._core.graph.adjacency import check_size
-from spectralgcn._core.graph.default import Default
+from spectralgcn._core.graph.graph import graph_on
 from spectralgcn._core.graph.points import warn_if_distances
-from spectralgcn.graphs._assemble import graph_on
-from spectralgcn.graphs._metrics import Cosine, Euclidean, Haversine
-from spectralgcn.graphs._precomputed import AllDistances, StoredDistances, precomputed
+from spectralgcn.graphs._metrics import Cosine, Euclidean, Haversine, Precomputed
 
-Space: TypeAlias = Euclidean | AllDistances | StoredDistances
+Space: TypeAlias = Euclidean | Precomputed
 
 _METRICS: dict[str, Callable[[Any], Space]] = {
     "euclidean": Euclidean,
     "cosine": Cosine,
     "haversine": Haversine,
-    "precomputed": precomputed,
+    "precomputed": Precomputed,
 }
-_DEFAULT_METRIC: str = Default("euclidean")
 _LEAST_WEIGHT = 1e-30
 """A Gaussian that underflowed would cut an outlier off from the graph."""
 
@@ -34,7 +31,7 @@ def knn(
     points: ArrayLike,
     k: int,
     *,
-    metric: str = _DEFAULT_METRIC,
+    metric: str | None = None,
     weights: str = "gaussian",
     sigma: float | str | None = None,
     mutual: bool = False,
@@ -53,11 +50,11 @@ def knn(
     k
         The number of neighbours, less than n.
     metric
-        The distance d. ``"euclidean"`` is the straight line, and ``"cosine"`` is 1 − cos of the
-        angle. ``"haversine"`` is kilometres on the Earth between (longitude, latitude) in degrees,
-        unlike scikit-learn's (latitude, longitude) in radians; columns named like ``lon`` and
-        ``lat`` are found by name. With ``"precomputed"``, `points` is a dense or sparse n × n
-        matrix of distances, in which an entry that is infinite or not stored is no neighbour.
+        The distance d. ``"euclidean"``, the straight line, is taken if none is named. ``"cosine"``
+        is 1 − cos of the angle. ``"haversine"`` is kilometres on the Earth between (longitude,
+        latitude) in degrees, unlike scikit-learn's (latitude, longitude) in radians; columns like
+        ``lon`` and ``lat`` are found by name. With ``"precomputed"``, `points` is a dense or sparse
+        n × n matrix of distances, in which an entry that is infinite or not stored is no neighbour.
     weights
         ``"gaussian"`` is exp(−d²/(2σ²)), but at least 1e-30. ``"binary"`` is 1.
     sigma
@@ -97,7 +94,7 @@ def radius(
     points: ArrayLike,
     r: float,
     *,
-    metric: str = _DEFAULT_METRIC,
+    metric: str | None = None,
     weights: str = "gaussian",
     sigma: float | None = None,
 ) -> Graph:
@@ -160,11 +157,12 @@ def sensor(n: int, k: int = 6, *, seed: int | np.random.Generator | None = 0) ->
     return knn(np.random.default_rng(seed).random((n, 2)), k)
 
 
-def _space(points: Any, metric: str) -> Space:
-    check_choice("metric", metric, _METRICS)
-    space = _METRICS[metric](points)
-    if metric is _DEFAULT_METRIC and space.coords is not None:
-        warn_if_distances(points, space.coords)
+def _space(points: Any, metric: str | None) -> Space:
+    if metric is not None:
+        check_choice("metric", metric, _METRICS)
+        return _METRICS[metric](points)
+    space = Euclidean(points)
+    warn_if_distances(points, space.coords)
     return space
 
 

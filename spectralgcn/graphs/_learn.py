@@ -1,21 +1,23 @@
 """A graph on which given signals are smooth: the log-degree model of Kalofolias (2016)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, issparse, triu
 
-from spectralgcn._base.arrays import Floats, Mask, row_of_each_entry
+from spectralgcn._base.arrays import Floats, Integers, Mask, row_of_each_entry
 from spectralgcn._base.checks import check_integer
 from spectralgcn._base.errors import ConvergenceError
 from spectralgcn._core.graph import Graph
-from spectralgcn._core.graph.adjacency import check_size
-from spectralgcn.graphs._assemble import graph_on
-from spectralgcn.graphs._histories import checked_histories, close_pairs
+from spectralgcn._core.graph.adjacency import check_size, pattern_of
+from spectralgcn._core.graph.graph import graph_on
+from spectralgcn._signals.containers import masked_as_nan
+from spectralgcn._signals.matching import own_labels
+from spectralgcn.graphs._search import nearest_others
 
 _CANDIDATES_PER_NEIGHBOUR = 3
+_CHUNK = 2**20
 _DEGREE_SLACK = 0.01
 _MAX_SEARCHES, _MAX_NEWTON_STEPS = 25, 200
 _LARGEST_COST = 1e4
@@ -51,13 +53,13 @@ def learn(signals: Any, k: int) -> Graph:
     >>> [part.nodes for part in graph.components()]
     [('a', 'b'), ('c', 'd')]
     """
-    values, nodes = checked_histories(signals)
+    values, nodes = _checked_histories(signals)
     n, k = len(values), check_integer("k", k, at_least=1)
     if k >= n:
         raise ValueError(f"k={k:,} needs more than {k:,} nodes, got {n:,}. Choose a smaller k.")
     n_candidates = min(_CANDIDATES_PER_NEIGHBOUR * k, n - 1)
     check_size(n, n * n_candidates)
-    pattern, distances = close_pairs(values, n_candidates, nodes or range(n))
+    pattern, distances = _close_pairs(values, n_candidates, nodes or range(n))
     ends = row_of_each_entry(pattern), pattern.indices
 
     weights = _with_mean_degree(_LogDegreeModel(n, *ends, distances), distances, k * n / 2)
@@ -67,6 +69,59 @@ def learn(signals: Any, k: int) -> Graph:
     )
     adjacency = upper + upper.T
     return graph_on(adjacency, adjacency.data, None, nodes)
+
+
+def _checked_histories(signals: Any) -> tuple[Floats, Sequence[Hashable] | None]:
+    """An (n, T) copy between −1 and 1, with NaN where a value is unknown, and its rows' labels."""
+    values, labels = own_labels(signals, "signals")
+    given = np.asarray(masked_as_nan(values.toarray() if issparse(values) else values))
+    if given.dtype.kind not in "biuf":
+        raise TypeError(f"signals must hold real numbers, got {given.dtype}. Convert it to floats.")
+    if given.ndim == 0 or given.size == 0:
+        raise ValueError(f"signals must have shape (n, T), a row for each node, got {given.shape}.")
+    rows = np.array(given.reshape(len(given), -1), np.float64, order="C")
+    if np.isinf(rows).any():
+        raise ValueError("signals holds an infinite value. Clip it, or mark it unknown with NaN.")
+    known = ~np.isnan(rows)
+    rows /= abs(rows).max(where=known, initial=0.0) or 1.0
+    # A column's offset is in no difference, but would cost digits in the search.
+    rows -= rows.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
+    return rows / (abs(rows).max(where=known, initial=0.0) or 1.0), labels
+
+
+def _close_pairs(rows: Floats, count: int, nodes: Sequence[Hashable]) -> tuple[csr_array, Floats]:
+    """The pairs i < j of a row and its `count` nearest, and their mean squared differences."""
+    n = len(rows)
+    if np.isnan(rows).any():
+        sources, targets = _nearest_with_gaps(rows, count, nodes)
+    else:
+        sources, targets = np.arange(n).repeat(count), nearest_others(rows, count).ravel()
+    pattern = csr_array(triu(pattern_of(n, sources, targets, directed=False)))
+    pairs = np.c_[row_of_each_entry(pattern), pattern.indices]
+    chunks = np.array_split(pairs, 1 + len(pairs) * rows.shape[1] // _CHUNK)
+    squares = [np.nanmean((rows[some[:, 0]] - rows[some[:, 1]]) ** 2, axis=1) for some in chunks]
+    return pattern, np.concatenate(squares)
+
+
+def _nearest_with_gaps(rows: Floats, count: int, nodes: Sequence[Hashable]) -> Integers:
+    """The sources and the targets of the arcs. Rows that share no column are not compared."""
+    n, known, values = len(rows), 1.0 - np.isnan(rows), np.nan_to_num(rows)
+    squares, arcs = values**2, []
+    for some in np.array_split(np.arange(n), min(1 + n * n // _CHUNK, n)):
+        shared = known[some] @ known.T
+        shared[np.arange(len(some)), some] = 0
+        if not shared.any(axis=1).all():
+            raise ValueError(
+                f"The row of node {nodes[some[shared.any(axis=1).argmin()]]!r} in signals has no "
+                "known value in a column that another row has, so nothing says where it belongs. "
+                "Drop that row."
+            )
+        sums = squares[some] @ known.T + known[some] @ squares.T - 2 * values[some] @ values.T
+        distances = np.where(shared > 0, sums / np.maximum(shared, 1), np.inf)
+        nearest = distances.argpartition(count - 1, axis=1)[:, :count]
+        usable = np.take_along_axis(shared, nearest, axis=1) > 0
+        arcs.append([some[usable.nonzero()[0]], nearest[usable]])
+    return np.hstack(arcs)
 
 
 def _with_mean_degree(model: Callable[[float], Floats], distances: Floats, target: float) -> Floats:
@@ -82,7 +137,8 @@ def _with_mean_degree(model: Callable[[float], Floats], distances: Floats, targe
         if least_miss <= _DEGREE_SLACK:
             break
         low, high = (theta, high) if excess > 0 else (low, theta)
-        theta = 4 * low if high == np.inf else high / 4 if low == 0 else np.sqrt(low * high)
+        is_bracketed = low > 0 and high < np.inf
+        theta = np.sqrt(low * high) if is_bracketed else theta * (4 if excess > 0 else 1 / 4)
     return best
 
 
@@ -93,7 +149,7 @@ class _LogDegreeModel:
     w_ij = max(0, (u_i + u_j)/2 − θ·z_ij). Newton's method minimizes Σ w_ij² − Σ log u_i.
     """
 
-    def __init__(self, n: int, starts: NDArray[Any], ends: NDArray[Any], distances: Floats) -> None:
+    def __init__(self, n: int, starts: Integers, ends: Integers, distances: Floats) -> None:
         self._n, self._starts, self._ends, self._distances = n, starts, ends, distances
         self._nearest = np.full(n, np.inf)
         for side in (starts, ends):

@@ -1,16 +1,26 @@
-"""Distances between points. Each metric orders pairs as the straight line does in some space."""
+"""Distances between points. A metric orders pairs as the straight line does in some space."""
 
 import math
-import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import EPS, Floats
-from spectralgcn._core.graph.points import checked_points
-from spectralgcn._signals.containers import axes_of, is_data_array, is_mapping, record_labels
-from spectralgcn.graphs._assemble import undirected_pattern
+from spectralgcn._base.arrays import EPS, Floats, Integers, row_of_each_entry
+from spectralgcn._base.errors import warn
+from spectralgcn._core.graph.adjacency import as_matrix, check_size, pattern_of
+from spectralgcn._core.graph.edges import merge_repeats, sorted_entries
+from spectralgcn._core.graph.points import checked_points, degree_columns
+from spectralgcn._core.graph.sources import read_matrix
+from spectralgcn._signals.containers import (
+    is_data_array,
+    is_mapping,
+    labels_along,
+    record_labels,
+)
+from spectralgcn._signals.matching import are_default
 from spectralgcn.graphs._search import nearest_others, pairs_within
 
 EARTH_RADIUS = 6371.0
@@ -21,6 +31,8 @@ _CHUNK = 2**18
 _TINY = 1e-100
 _SLACK = 1 + 8 * EPS
 """So that rounding on the way to the sphere loses no pair that is exactly r apart."""
+_ROUNDING = 1e-5
+"""Of the largest distance. 1 − cos in single precision comes out this far below 0."""
 
 
 class Euclidean:
@@ -42,7 +54,9 @@ class Euclidean:
 
     def within(self, r: float) -> csr_array:
         """The symmetric pattern of the pairs that are at most r apart."""
-        return undirected_pattern(self.n, *pairs_within(self._space, self._search_radius(r)))
+        return pattern_of(
+            self.n, *pairs_within(self._space, self._search_radius(r)), directed=False
+        )
 
     def lengths(self, pattern: csr_array) -> Floats:
         """The distance at each entry of a pattern."""
@@ -114,37 +128,100 @@ class Haversine(Euclidean):
         return 2 * math.sin(min(r / EARTH_RADIUS, math.pi) / 2) * _SLACK
 
 
+class Precomputed:
+    """A caller's dense or sparse distances, with the methods of `Euclidean`.
+
+    An entry that is infinite or not stored is no neighbour. A stored 0 is a distance.
+    """
+
+    coords = None
+
+    def __init__(self, distances: Any) -> None:
+        given = read_matrix(distances, "points", masked=np.inf)
+        matrix = _as_square(as_matrix(given.matrix, "points"))
+        _check_distances(matrix)
+        self.n: int = matrix.shape[0]
+        self.nodes = None if given.nodes is None or are_default(given.nodes) else given.nodes
+        if sparse.issparse(matrix):
+            kept = matrix.row != matrix.col
+            values = matrix.data[kept].astype(np.float64)
+            entries = sorted_entries(self.n, matrix.row[kept], matrix.col[kept], values)
+            matrix = merge_repeats(entries, "min")
+        self._matrix = matrix
+
+    def nearest(self, k: int) -> csr_array:
+        if sparse.issparse(self._matrix) and (counts := np.diff(self._matrix.indptr)).min() < k:
+            raise ValueError(
+                f"k={k:,}, but row {counts.argmin():,} of points stores only {counts.min():,} "
+                "distances to other points. Lower k, store more neighbours (a distance of 0 must "
+                "be stored too), or use radius to keep all that are stored."
+            )
+        arcs = []
+        for sources, targets, lengths in self._batches():
+            chosen = np.arange(len(lengths))[:, None], np.argpartition(lengths, k - 1)[:, :k]
+            is_near = lengths[chosen] < np.inf
+            arcs.append([sources[chosen][is_near], targets[chosen][is_near]])
+        return pattern_of(self.n, *np.hstack(arcs), directed=True)
+
+    def within(self, r: float) -> csr_array:
+        check_size(self.n, sum(int((lengths <= r).sum()) for *_, lengths in self._batches()))
+        arcs = [np.empty((2, 0), np.int32)]
+        for sources, targets, lengths in self._batches():
+            is_near = np.nonzero(lengths <= r)
+            arcs.append(np.array([sources[is_near], targets[is_near]], np.int32))
+        return pattern_of(self.n, *np.hstack(arcs), directed=False)
+
+    def lengths(self, pattern: csr_array) -> Floats:
+        """The distance at each entry of a pattern: the shorter of its two directions."""
+        i, j = row_of_each_entry(pattern), pattern.indices
+        return np.minimum(self._at(i, j), self._at(j, i)).astype(np.float64).clip(0)
+
+    def least_positive(self) -> Floats:
+        least = np.full(self.n, np.inf)
+        for sources, targets, lengths in self._batches():
+            for ends in sources, targets:
+                np.minimum.at(least, ends[lengths > 0], lengths[lengths > 0])
+        return np.where(least < np.inf, least, 0)
+
+    def _at(self, rows: Integers, columns: Integers) -> Floats:
+        matrix = self._matrix
+        if not sparse.issparse(matrix):
+            return matrix[rows, columns]
+        numbers = np.arange(1, matrix.nnz + 1)  # So that 0 means an entry that is not stored.
+        found = csr_array((numbers, matrix.indices, matrix.indptr), matrix.shape)[rows, columns]
+        return np.r_[np.inf, matrix.data][found] if len(rows) else np.empty(0)
+
+    def _batches(self) -> Iterator[tuple[Integers, Integers, Floats]]:
+        """The sources, targets and lengths of a few rows of equal width. None is near itself."""
+        matrix, is_sparse = self._matrix, sparse.issparse(self._matrix)
+        widths = np.diff(matrix.indptr) if is_sparse else np.full(self.n, self.n)
+        for width in np.unique(widths[widths > 0]).tolist():
+            alike, step = np.flatnonzero(widths == width), max(1, _CHUNK // width)
+            for rows in np.split(alike, range(step, len(alike), step)):
+                if is_sparse:
+                    entries = matrix.indptr[rows, None] + np.arange(width)
+                    targets, lengths = matrix.indices[entries], matrix.data[entries]
+                else:
+                    targets, lengths = np.arange(width), matrix[rows].astype(np.float64, copy=False)
+                    lengths[np.arange(len(rows)), rows] = np.inf
+                yield *np.broadcast_arrays(rows[:, None], targets), lengths
+
+
 def _squares(vectors: Floats) -> Floats:
     return np.einsum("ij,ij->i", vectors, vectors)
 
 
 def _longitude_first(points: Any) -> Any:
     """The two columns that are named like a longitude and a latitude, where there are names."""
-    _, names, *_ = *axes_of(points), None, None
     records = record_labels(points)
-    names = records or names
-    if names is None:
-        return points
-    longitudes, latitudes = (
-        [column for column, name in enumerate(names) if re.search(pattern, _words(name))]
-        for pattern in (r"\b(lon|lng|long|longitude)s?\b", r"\b(lat|latitude)s?\b")
-    )
-    if len(longitudes) == len(latitudes) == 1:
-        order = longitudes + latitudes
-    elif len(names) == 2 and (latitudes == [0] or longitudes == [1]):
-        order = [1, 0]
-    else:
+    names = records or labels_along(points, 1)
+    if names is None or not (order := degree_columns(names)):
         return points
     if records:
         rows = points.values() if is_mapping(points) else points
         places = [[row[records[column]] for column in order] for row in rows]
         return dict(zip(points, places, strict=True)) if is_mapping(points) else places
     return points[:, order] if is_data_array(points) else points.iloc[:, order]
-
-
-def _words(name: Any) -> str:
-    """A name such as "decimalLatitude" or "LAT_DEG" as words in lower case."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_\d]", " ", str(name)).lower()
 
 
 def _check_degrees(places: Floats) -> None:
@@ -159,4 +236,40 @@ def _check_degrees(places: Floats) -> None:
         raise ValueError(
             f'points[{row}] is {places[row]}, but metric="haversine" takes a longitude within '
             "±360° and then a latitude within ±90°. Swap the columns if the latitude is first."
+        )
+
+
+def _as_square(matrix: Any) -> Any:
+    if matrix.ndim == 1 and math.comb(math.isqrt(2 * matrix.shape[0]) + 1, 2) == matrix.shape[0]:
+        from scipy.spatial.distance import squareform  # Slow to import.
+
+        return squareform(matrix)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
+        raise ValueError(
+            'With metric="precomputed", points must be an n × n matrix of distances or the result '
+            f"of SciPy's pdist, got shape {matrix.shape}. For coordinates, choose another metric."
+        )
+    return sparse.coo_array(matrix) if sparse.issparse(matrix) else matrix
+
+
+def _check_distances(matrix: Any) -> None:
+    values = matrix.data if sparse.issparse(matrix) else matrix
+    largest = values.max(initial=0)
+    if not largest < np.inf:
+        largest = values.max(where=values < np.inf, initial=0)
+    rounding = _ROUNDING * float(largest)
+    if not values.min(initial=0) >= -rounding:
+        first = (values >= -rounding).argmin()
+        is_sparse = sparse.issparse(matrix)
+        i, j = (matrix.row[first], matrix.col[first]) if is_sparse else divmod(first, len(matrix))
+        raise ValueError(
+            f"points[{i}, {j}] is {values.flat[first]}, but a distance must be a number that is "
+            "not negative. Use infinity for a pair that must not be joined."
+        )
+    diagonal = matrix.diagonal()
+    if ((diagonal > 100 * rounding) & (diagonal < np.inf)).all():
+        warn(
+            f"points[0, 0] is {diagonal[0]}, but the distance from a point to itself is 0. If "
+            "these are similarities, the least similar points are joined: turn them into "
+            "distances first. Otherwise set the diagonal to 0."
         )

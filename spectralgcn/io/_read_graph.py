@@ -8,8 +8,11 @@ from scipy import sparse
 
 from spectralgcn._base.checks import check_choice
 from spectralgcn._core.graph import DiGraph, Graph, graph_from_numbered
-from spectralgcn._core.graph.edges import Edges, as_labels
+from spectralgcn._core.graph.adjacency import DirectedGraphError, NegativeWeightError
+from spectralgcn._core.graph.digraph import digraph_from_numbered
+from spectralgcn._core.graph.edges import Edges
 from spectralgcn._core.graph.foreign import Parts
+from spectralgcn._signals.selection import as_labels
 from spectralgcn.io import _binary as binary
 from spectralgcn.io import _files as files
 from spectralgcn.io import _formats as formats
@@ -22,6 +25,10 @@ from spectralgcn.io._pajek import read_pajek
 from spectralgcn.io._text import Columns, TextOptions, read_graph_table
 
 _WITH_ATTRIBUTES = ("graphml", "gexf", "gml")
+_ONE_WAY = (  # The mean of both directions would halve every weight.
+    "The graph is directed, but has no pair both ways, as in one triangle of a matrix. "
+    'Pass symmetrize="max" if each arc stands for an undirected edge.'
+)
 
 
 @overload
@@ -135,8 +142,9 @@ def read_graph(  # type: ignore[misc]
             _note_parallel_edges(content)
         if nodes is None:
             return graph
-        labelled = content.nodes is not None and format not in ("mtx", "metis")
-        return _with_nodes(graph, nodes) if labelled else type(graph)(graph, nodes=nodes)
+        if content.nodes is None or format in ("mtx", "metis"):
+            return type(graph)(graph.adjacency, nodes=nodes, coords=graph.coords)
+        return _with_nodes(graph, nodes)
 
 
 def _check_options_apply(format: str | None, columns: Columns, variable: Any, sheet: Any) -> None:
@@ -165,38 +173,24 @@ def _read(data: bytes, format: Any, weight: Any, variable: Any, encoding: str) -
     return read(text, weighted=weight is not False)
 
 
-def _build(content: Any, directed: bool, symmetrize: str | None, duplicates: str | None) -> Any:
+def _build(
+    content: Parts | Edges, directed: bool, symmetrize: str | None, duplicates: str | None
+) -> Graph | DiGraph:
     if directed and isinstance(content, Edges):
-        return DiGraph._from_numbered(content, duplicates)
-    if directed:
+        return digraph_from_numbered(content, duplicates)
+    if directed and isinstance(content, Parts):
         return DiGraph(content.matrix, nodes=content.nodes, coords=content.coords)
     try:
         if isinstance(content, Edges):
             return graph_from_numbered(content, symmetrize, duplicates)
         matrix, nodes, coords = content
         return Graph(matrix, nodes=nodes, coords=coords, symmetrize=symmetrize)
-    except ValueError as error:
-        raise ValueError(_with_remedy(str(error), content)) from None
-
-
-def _with_remedy(message: str, content: Parts | Edges) -> str:
-    """`Graph`'s refusal of a direction or a sign, with the remedies that a file has."""
-    if "DiGraph" not in message or "This looks like" in message:  # That is, like a Laplacian.
-        return message
-    if message.startswith("The graph is directed") and _is_one_way(content):
-        message = (
-            "The graph is directed, but has no pair both ways, as in one triangle of a matrix. "
-            'Pass symmetrize="max" if each arc stands for an undirected edge.'
-        )
-    is_list = isinstance(content, Edges) and content.directed is None
-    return f"{message} Pass directed=True for a DiGraph{' of one arc a row' * is_list}."
-
-
-def _is_one_way(content: Parts | Edges) -> bool:
-    """Then the mean of both directions would halve every weight."""
-    ends = content.ends.T if isinstance(content, Edges) else content.matrix.nonzero()
-    arcs = sparse.csr_array((ends[0] != ends[1], tuple(ends)), (np.max(ends) + 1,) * 2)
-    return not arcs.multiply(arcs.T).count_nonzero()
+    except (DirectedGraphError, NegativeWeightError) as error:
+        is_one_way = isinstance(error, DirectedGraphError) and error.is_one_way
+        is_list = isinstance(content, Edges) and content.directed is None
+        digraph = "a DiGraph of one arc a row" if is_list else "a DiGraph"
+        error.args = (f"{_ONE_WAY if is_one_way else error} Pass directed=True for {digraph}.",)
+        raise
 
 
 def _note_parallel_edges(edges: Any) -> None:

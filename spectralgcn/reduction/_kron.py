@@ -10,7 +10,7 @@ from spectralgcn._base.arrays import Integers, row_of_each_entry
 from spectralgcn._base.checks import check_integer
 from spectralgcn._core.graph import Graph, GraphLike, as_graph, without_loops
 from spectralgcn._core.graph.adjacency import canonical
-from spectralgcn._core.graph.parts import chosen_rows
+from spectralgcn._core.graph.nodes import chosen_rows
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn.reduction._circuit import grounded_solve
 from spectralgcn.reduction._edges import component_numbers, edges_of, graph_on_rows, one_way

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from spectralgcn import graphs
-from spectralgcn.graphs import _all_pairs, _search
+from spectralgcn.graphs import _search
 
 N, D = 500, 50
 RNG = np.random.default_rng(0)
@@ -35,7 +35,7 @@ CLOUDS = {
 def no_tree(monkeypatch):
     monkeypatch.setattr(_search, "_TREE_SHARE", -1)
     monkeypatch.setattr(_search, "_tree", None)
-    monkeypatch.setattr(_all_pairs, "_SCORES", 2**16)
+    monkeypatch.setattr(_search, "_SCORES", 2**16)
 
 
 @pytest.mark.parametrize("cloud", CLOUDS)
@@ -56,7 +56,7 @@ def test_every_other_point_can_be_a_neighbour():
 
 @pytest.mark.parametrize("cloud", ["normal", "far from the origin", "clusters of clusters"])
 def test_few_pairs_are_measured(cloud):
-    batches = _all_pairs._close_pairs(CLOUDS[cloud], CLOUDS[cloud], 5, None)
+    batches = _search._close_pairs(CLOUDS[cloud], CLOUDS[cloud], 5, None)
     assert sum(len(rows) for rows, _, _ in batches) < 3 * 5 * N
 
 

@@ -122,6 +122,22 @@ def test_unreachable_pairs_are_not_joined_and_the_shorter_way_counts():
         assert_allclose(graph.degrees, [np.exp(-0.5), np.exp(-0.5), 0])
 
 
+def test_sparse_rows_of_unequal_width_agree_with_dense_ones():
+    is_stored = np.random.default_rng(1).random((40, 40)) < np.linspace(0.3, 1, 40)[:, None]
+    lopsided = DISTANCES * (1 + np.tri(40) / 5)
+    stored, full = sparse.csr_array(lopsided * is_stored), np.where(is_stored, lopsided, np.inf)
+    for join, size, sigma in (graphs.knn, 3, "local"), (graphs.radius, 2, None):
+        found, expected = (join(d, size, metric="precomputed", sigma=sigma) for d in (stored, full))
+        assert_allclose(dense(found), dense(expected))
+    assert graphs.radius(sparse.csr_array((3, 3)), 1, metric="precomputed").n_edges == 0
+
+
+def test_one_named_column_of_two_tells_the_order():
+    for names in ["lat", "other"], ["other", "lon"]:
+        table = pd.DataFrame(PLACES[:, ::-1], columns=names)
+        assert_array_equal(graphs.knn(table, 3, metric="haversine").coords, PLACES)
+
+
 def test_distances_that_are_taken_for_points_warn():
     table = pd.DataFrame(DISTANCES).iloc[:, ::-1]
     for join in graphs.knn, graphs.radius:

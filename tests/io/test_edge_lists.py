@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import spectralgcn as sg
-from spectralgcn._core.graph import merge
 from spectralgcn.io import read_graph
 from spectralgcn.io._text import parse
 from tests.io.helpers import edges_of
@@ -247,21 +246,6 @@ def test_pieces_give_the_graph_of_the_whole(saved, monkeypatch, prefix, last):
     expected = sg.Graph.from_edges(pairs, weights, duplicates="sum")
     assert list(graph.nodes) == list(expected.nodes)
     assert edges_of(graph) == edges_of(expected)
-
-
-@pytest.mark.parametrize("key_bits", [64, 0])
-@pytest.mark.parametrize("symmetrize", [None, "sum"])
-def test_merging_on_threads_agrees_with_dense_sums(monkeypatch, key_bits, symmetrize):
-    monkeypatch.setattr(merge, "KEY_BITS", key_bits)
-    monkeypatch.setattr(merge, "thread_count", lambda: 3)
-    rng = np.random.default_rng(1)
-    ends, weights = rng.integers(512, size=(250_000, 2)), rng.integers(3, size=250_000)
-    arcs = np.zeros((512, 512))
-    np.add.at(arcs, tuple(ends.T), weights)
-    expected = arcs + arcs.T - (0 if symmetrize else np.diag(arcs.diagonal()))
-    graph = sg.Graph.from_edges(ends, weights, symmetrize=symmetrize, duplicates="sum")
-    np.testing.assert_array_equal(graph.adjacency.toarray(), expected)
-    assert graph.adjacency.nnz == np.count_nonzero(expected)
 
 
 @pytest.mark.parametrize(

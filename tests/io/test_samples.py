@@ -103,7 +103,7 @@ def test_another_format_is_refused_by_name(saved, name, cause, suffix, options):
         ("pathway.sif", "SIF"),
         ("edge-index.txt", "two rows .* edge_index"),
         ("keys-share-name.graphml", "two keys are called 'weight'"),
-        ("laplacian.mtx", "looks like a Laplacian"),
+        ("laplacian.mtx", "If this is a Laplacian"),
     ],
 )
 def test_a_refusal_names_its_cause(name, cause):

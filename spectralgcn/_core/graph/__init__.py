@@ -1,7 +1,10 @@
-"""The graphs, undirected and directed, and the ways to make one."""
+"""The graphs, undirected and directed, and the ways to make one.
+
+`sources`, `foreign` and `edges` turn what a caller has into a matrix, `nodes` labels its rows, and
+`adjacency` checks it.
+"""
 
 from spectralgcn._core.graph.adjacency import MAX_SIZE
-from spectralgcn._core.graph.base import loop_weights, without_loops
 from spectralgcn._core.graph.digraph import DiGraph, as_digraph, is_directed, out_degrees
 from spectralgcn._core.graph.graph import (
     Graph,
@@ -9,6 +12,8 @@ from spectralgcn._core.graph.graph import (
     adopted_graph,
     as_graph,
     graph_from_numbered,
+    loop_weights,
+    without_loops,
 )
 from spectralgcn._core.graph.sources import labelled_matrix
 

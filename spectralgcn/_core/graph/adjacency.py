@@ -1,5 +1,6 @@
-"""From a caller's matrix to a checked, symmetric, float64 CSR adjacency of our own."""
+"""Checks of a caller's matrix, and the float64 CSR form in which a graph keeps its weights."""
 
+import sys
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -8,10 +9,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import Rows
+from spectralgcn._base.arrays import Integers, Rows, without_diagonal
 from spectralgcn._base.checks import check_choice
+from spectralgcn._base.errors import warn
 from spectralgcn._core.graph.partitioned import refuse_partitioned
-from spectralgcn._signals.containers import is_table, rectangular
+from spectralgcn._signals.containers import is_table, on_host, rectangular
 
 MAX_SIZE = 2**31 - 1
 """The most nodes, and the most stored entries, of a graph: every index is 32 bits wide."""
@@ -22,15 +24,31 @@ SYMMETRIZERS = {
     "sum": lambda a, b: a + b,
 }
 
+_OTHER_OPERATORS = (
+    "For negative weights use signed_laplacian, and for directions magnetic_laplacian. A DiGraph "
+    "holds both, and gcn_filter takes one."
+)
+
+
+class DirectedGraphError(ValueError):
+    """Some arc differs from its reverse. `is_one_way` says that no pair is joined both ways."""
+
+    def __init__(self, message: str, is_one_way: bool = False) -> None:
+        super().__init__(message)
+        self.is_one_way = is_one_way
+
+
+class NegativeWeightError(ValueError):
+    """A weight is negative where only a `DiGraph` could hold it."""
+
 
 def as_matrix(given: Any, name: str, *, allow_complex: bool = False) -> Any:
     """The input as a SciPy or NumPy array of numbers, not yet copied."""
     refuse_partitioned(given)
     if hasattr(given, "spectral_bound"):
-        takes_graphs = name == "adjacency"
+        for_graph = ", or L.graph for its graph" if name == "adjacency" else ""
         raise TypeError(
-            f"{name} must be {'a Graph or ' * takes_graphs}a matrix, got a Laplacian. Pass "
-            f"{'L.graph for its graph, or ' * takes_graphs}L.matrix for its entries."
+            f"{name} must be a matrix, got a Laplacian. Pass L.matrix for its entries{for_graph}."
         )
     if hasattr(given, "adjacency") and hasattr(given, "n_nodes"):
         raise TypeError(f"{name} must be a matrix, got {given!r}. Pass its .adjacency.")
@@ -61,6 +79,21 @@ def as_square_matrix(given: Any, name: str = "adjacency", *, allow_complex: bool
     return matrix
 
 
+def host_weights(weights: Any, name: str) -> Any:
+    """As `on_host`, with a warning if a gradient ends here."""
+    warn_of_lost_gradient(weights, name)
+    return on_host(weights)
+
+
+def warn_of_lost_gradient(values: Any, name: str) -> None:
+    """For a tensor from which the weights of a graph or the entries of an operator are made."""
+    if getattr(values, "requires_grad", False) and sys.modules["torch"].is_grad_enabled():
+        warn(
+            f"{name} requires a gradient, but a graph's weights are constants, so it will get "
+            f"none. Pass {name}.detach() if that is what you want."
+        )
+
+
 def check_size(n_nodes: int, n_entries: int) -> None:
     if max(n_nodes, n_entries) > MAX_SIZE:
         raise ValueError(
@@ -76,26 +109,27 @@ def clean_adjacency(matrix: Any, nodes: Sequence[Hashable], symmetrize: str | No
     check_weights(adjacency, nodes, signed=False)
     adjacency.sum_duplicates()
     transposed = adjacency.T.tocsr()
-    if symmetrize == "sum" or not _identical(adjacency, transposed):
+    if symmetrize == "sum" or not _are_identical(adjacency, transposed):
         if symmetrize is None:
             _check_nearly_symmetric(adjacency, nodes, matrix)
         adjacency = SYMMETRIZERS[symmetrize or "mean"](adjacency, transposed)
-    return _compact(adjacency)
+    return compact(adjacency)
 
 
 def canonical(matrix: Any) -> csr_array:
     """A copy in double precision with sorted 32-bit indices, and no duplicates or stored zeros."""
     copied = _float_copy(matrix)
     copied.sum_duplicates()
-    return _compact(copied)
+    return compact(copied)
 
 
 def reordered(matrix: csr_array, order: Rows | None) -> csr_array:
     """The entries of a canonical matrix among these rows and columns, in that order."""
-    return matrix if order is None else _compact(matrix[order][:, order].sorted_indices())
+    return matrix if order is None else compact(matrix[order][:, order].sorted_indices())
 
 
-def _compact(adjacency: csr_array) -> csr_array:
+def compact(adjacency: csr_array) -> csr_array:
+    """The same matrix, changed in place to have 32-bit indices and no stored zeros."""
     if not adjacency.data.all():
         adjacency.eliminate_zeros()
     check_size(adjacency.shape[0], adjacency.nnz)
@@ -126,22 +160,54 @@ def _float_copy(matrix: Any) -> csr_array:
     return copied
 
 
-def check_weights(adjacency: csr_array, nodes: Sequence[Hashable], *, signed: bool) -> None:
-    if not are_allowed(adjacency.data, signed=signed):
-        raise bad_weight(adjacency.tocoo(), nodes)
+def pattern_of(n: int, sources: Integers, targets: Integers, *, directed: bool) -> csr_array:
+    """The sorted, boolean matrix of these pairs, which are mirrored unless `directed`."""
+    ends = sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False)
+    arcs = csr_array((np.ones(len(sources), dtype=bool), ends), shape=(n, n))
+    return arcs if directed else arcs + arcs.T
 
 
-def _identical(a: csr_array, b: csr_array) -> bool:
+def check_weights(matrix: Any, nodes: Sequence[Hashable], *, signed: bool) -> None:
+    """Refuse a stored entry that is not finite, or else one that is negative."""
+    is_finite = np.isfinite(matrix.data)
+    if is_finite.all() and (signed or matrix.data.min(initial=0) >= 0):
+        return
+    entries = matrix.tocoo()
+    first = (entries.data < 0).argmax() if is_finite.all() else is_finite.argmin()
+    pair, weight = (nodes[entries.row[first]], nodes[entries.col[first]]), entries.data[first]
+    fact = f"The weight of {pair!r} is {weight}, but weights must be finite"
+    if np.isfinite(weight):
+        raise NegativeWeightError(
+            f"{fact} and not negative. If this is a Laplacian, pass the adjacency that it was made "
+            "from, or use Laplacian.from_matrix. Otherwise remove that edge, or map the weights to "
+            f"similarities first. {_OTHER_OPERATORS}"
+        )
+    hint = " If NaN means no edge, replace it with 0." if np.isnan(weight) else ""
+    raise ValueError(f"{fact}. Remove that edge, or correct it.{hint}")
+
+
+def checked_degrees(degrees: NDArray[Any], nodes: Sequence[Hashable]) -> NDArray[Any]:
+    if degrees.max() > 1e300:
+        raise ValueError(
+            f"The degree of node {nodes[int(degrees.argmax())]!r} is above 1e300, "
+            "where eigenvalues overflow. Divide the weights by a constant."
+        )
+    return degrees
+
+
+def _are_identical(a: csr_array, b: csr_array) -> bool:
     return all(map(np.array_equal, (a.indptr, a.indices, a.data), (b.indptr, b.indices, b.data)))
 
 
 def _check_nearly_symmetric(adjacency: csr_array, nodes: Sequence[Hashable], source: Any) -> None:
     if entry := find_asymmetry(adjacency, source):
         i, j = entry
-        raise ValueError(
+        arcs = without_diagonal(adjacency).astype(bool)
+        raise DirectedGraphError(
             f"The graph is directed: ({nodes[i]!r}, {nodes[j]!r}) weighs {adjacency[i, j]} but "
             f'({nodes[j]!r}, {nodes[i]!r}) weighs {adjacency[j, i]}. Pass symmetrize="mean", "max" '
-            f'or "sum" to Graph or read_graph to make it undirected.{OTHER_OPERATORS}'
+            f'or "sum" to Graph or read_graph to make it undirected. {_OTHER_OPERATORS}',
+            is_one_way=arcs.multiply(arcs.T).nnz == 0,
         )
 
 
@@ -162,79 +228,3 @@ def find_asymmetry(matrix: csr_array, source: Any) -> tuple[int, int] | None:
     degrees = larger.sum(axis=1)
     beyond = excess.data > eps * np.minimum(degrees[excess.row], degrees[excess.col])
     return (int(excess.row[beyond][0]), int(excess.col[beyond][0])) if beyond.any() else None
-
-
-OTHER_OPERATORS = (
-    " For negative weights use signed_laplacian, and for directions magnetic_laplacian. A DiGraph "
-    "holds both, and gcn_filter takes one."
-)
-
-
-def are_allowed(weights: NDArray[Any], *, signed: bool) -> bool:
-    if signed or weights.size == 0:
-        return bool(np.isfinite(weights).all())
-    return bool(weights.min() >= 0 and weights.max() < np.inf)
-
-
-def checked_degrees(degrees: NDArray[Any], nodes: Sequence[Hashable]) -> NDArray[Any]:
-    if degrees.max() > 1e300:
-        raise ValueError(
-            f"The degree of node {nodes[int(degrees.argmax())]!r} is above 1e300, "
-            "where eigenvalues overflow. Divide the weights by a constant."
-        )
-    return degrees
-
-
-def bad_weight(entries: sparse.coo_array, nodes: Sequence[Hashable]) -> ValueError:
-    """The error for a matrix with a weight that is not finite, or else one that is negative."""
-    is_finite = np.isfinite(entries.data)
-    first = (entries.data < 0).argmax() if is_finite.all() else is_finite.argmin()
-    pair = nodes[entries.row[first]], nodes[entries.col[first]]
-    fact = f"The weight of {pair!r} is {entries.data[first]}"
-    if not is_finite.all():
-        hint = " If NaN means no edge, replace it with 0." * bool(np.isnan(entries.data[first]))
-        return ValueError(
-            f"{fact}, but weights must be finite. Remove that edge, or correct it.{hint}"
-        )
-    if likeness := _likeness_to_a_laplacian(entries.astype(np.float64).tocsr()):
-        advice = f"This looks like {likeness} If the weights are meant as they are, they are signed"
-    else:
-        advice = "Remove that edge, or map the weights to similarities first"
-    return ValueError(
-        f"{fact}, but weights must be finite and not negative. {advice}." + OTHER_OPERATORS
-    )
-
-
-def _likeness_to_a_laplacian(matrix: sparse.csr_array) -> str | None:
-    """What kind of Laplacian the matrix seems to be, and how to go on from there."""
-    diagonal = matrix.diagonal()
-    links = sparse.diags_array(diagonal) - matrix
-    links.eliminate_zeros()
-    degrees = links.sum(axis=1)
-    if links.nnz == 0:
-        return None
-    adds_up = _is_near(degrees, diagonal) or _is_near(links.sum(axis=0), diagonal)
-    if adds_up and links.data.max() < 0:
-        return (
-            "a Laplacian L with the opposite sign, A − D, and not like an adjacency matrix. Its "
-            "adjacency is L with the diagonal set to 0, and Laplacian.from_matrix takes -L."
-        )
-    if links.data.min() < 0 or (diagonal[degrees > 0] <= 0).any():
-        return None
-    is_symmetric = abs(links - links.T).max() <= 1e-5 * links.max()
-    if adds_up and is_symmetric:
-        return (
-            "a Laplacian L, and not like an adjacency matrix. Its adjacency is "
-            "scipy.sparse.diags_array(L.diagonal()) - L, or use Laplacian.from_matrix(L)."
-        )
-    kind = "a normalized Laplacian" if diagonal.max() <= 1 + 1e-5 else "a Laplacian"
-    direct = "Laplacian.from_matrix(L)" if is_symmetric else "Laplacian.from_matrix(D @ L, mass=d)"
-    return (
-        f"{kind} L, and not like an adjacency matrix. Pass the adjacency that it was made from, "
-        f"which a Laplacian of this library has as .graph, or use {direct}"
-        + ("." if is_symmetric else " if it is the random walk's with the degrees d.")
-    )
-
-
-def _is_near(sums: NDArray[Any], diagonal: NDArray[Any]) -> bool:
-    return np.allclose(sums, diagonal, rtol=1e-5, atol=0)  # It may have been single precision.

@@ -1,7 +1,7 @@
 """The immutable, directed graph with weights of either sign."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,20 +10,12 @@ from spectralgcn._base.arrays import Floats
 from spectralgcn._base.checks import check_choice
 from spectralgcn._core.graph.adjacency import (
     SYMMETRIZERS,
-    as_square_matrix,
-    canonical,
     check_weights,
     checked_degrees,
-    reordered,
 )
-from spectralgcn._core.graph.base import BaseGraph
-from spectralgcn._core.graph.edges import Edges
+from spectralgcn._core.graph.edges import Edges, edge_matrix, listed_edges
 from spectralgcn._core.graph.foreign import edge_index_edges, networkx_edges
-from spectralgcn._core.graph.graph import Graph, GraphLike
-from spectralgcn._core.graph.listed import listed_edges
-from spectralgcn._core.graph.merge import edge_matrix
-from spectralgcn._core.graph.nodes import matched_nodes
-from spectralgcn._core.graph.sources import read_source
+from spectralgcn._core.graph.graph import BaseGraph, Graph, GraphLike
 
 
 class DiGraph(BaseGraph):
@@ -36,11 +28,8 @@ class DiGraph(BaseGraph):
     adjacency
         Anything that `Graph` accepts, but it need not be symmetric or free of negative weights.
         An undirected edge becomes two arcs.
-    nodes
-        A distinct, hashable label for each row. If `adjacency` has labels, listing these puts the
-        nodes in that order, and a dict or Series from them gives each a new name.
-    coords
-        Positions for drawing, as in `Graph`.
+    nodes, coords
+        As in `Graph`.
 
     Examples
     --------
@@ -60,21 +49,7 @@ class DiGraph(BaseGraph):
         nodes: Iterable[Hashable] | None = None,
         coords: ArrayLike | None = None,
     ) -> None:
-        given = read_source(adjacency, signed=True)
-        matrix = as_square_matrix(given.matrix)
-        labels, order = matched_nodes(given.nodes, nodes, matrix.shape[0])
-        weights = reordered(canonical(matrix), order)
-        check_weights(weights, labels, signed=True)
-        if coords is None and given.coords is not None:
-            coords = given.coords if order is None else given.coords[order]
-        self._store(weights, labels, coords)
-
-    @classmethod
-    def _from_numbered(cls, edges: Edges, duplicates: str | None) -> Self:
-        """The pairs are arcs, unless they are known to be undirected edges."""
-        directed = edges.directed is not False
-        matrix = edge_matrix(edges, directed=directed, duplicates=duplicates, signed=True)
-        return cls(matrix, nodes=edges.nodes, coords=edges.coords)
+        self._read(adjacency, nodes, coords, None, signed=True)
 
     @classmethod
     def from_edges(
@@ -85,63 +60,20 @@ class DiGraph(BaseGraph):
         nodes: Iterable[Hashable] | None = None,
         coords: ArrayLike | None = None,
         duplicates: str | None = None,
-    ) -> Self:
-        """Make a directed graph from pairs (source, target) of labels.
+    ) -> "DiGraph":
+        """Make a directed graph from pairs (source, target), with weights of either sign.
 
-        An arc that is repeated with the same weight counts once.
-
-        Parameters
-        ----------
-        edges
-            Pairs of hashable labels, or an array of shape (m, 2). A dict or Series from pairs to
-            numbers gives the weights as well.
-        weights
-            One weight of either sign for each arc. The default is 1.
-        nodes, coords
-            As in `Graph.from_edges`.
-        duplicates
-            Merge the repeats of an arc by their ``"sum"``, ``"mean"``, ``"max"`` or ``"min"``.
-
-        Returns
-        -------
-        DiGraph
-
-        Examples
-        --------
-        >>> sg.DiGraph.from_edges([("a", "b"), ("b", "a")], [1.0, -2.0]).adjacency.toarray()
-        array([[ 0.,  1.],
-               [-2.,  0.]])
+        The arguments are as in `Graph.from_edges`. An arc repeated with one weight counts once.
         """
         listed = listed_edges(edges, weights, nodes, are_arcs=True)
-        return cls._from_numbered(listed._replace(coords=coords), duplicates)
+        return digraph_from_numbered(listed._replace(coords=coords), duplicates)
 
     @classmethod
     def from_networkx(
         cls, graph: Any, *, weight: str | bool | None = None, duplicates: str | None = None
-    ) -> Self:
-        """Convert a NetworkX graph, keeping its labels and their order.
-
-        Parameters
-        ----------
-        graph
-            A graph of any of NetworkX's four classes. An undirected edge becomes two arcs.
-        weight
-            The edge attribute that holds the weights, or False to ignore them. The default is
-            ``"weight"``. An edge that lacks the attribute weighs 1.
-        duplicates
-            How to merge parallel arcs, as in `from_edges`.
-
-        Returns
-        -------
-        DiGraph
-
-        Examples
-        --------
-        >>> import networkx as nx
-        >>> sg.DiGraph.from_networkx(nx.cycle_graph(5, nx.DiGraph))
-        DiGraph(5 nodes, 5 arcs)
-        """
-        return cls._from_numbered(networkx_edges(graph, weight), duplicates)
+    ) -> "DiGraph":
+        """As `Graph.from_networkx`, keeping the directions. An undirected edge becomes two arcs."""
+        return digraph_from_numbered(networkx_edges(graph, weight), duplicates)
 
     @classmethod
     def from_edge_index(
@@ -151,31 +83,9 @@ class DiGraph(BaseGraph):
         *,
         n_nodes: int | None = None,
         duplicates: str | None = None,
-    ) -> Self:
-        """Make a directed graph from PyG's ``edge_index``.
-
-        Parameters
-        ----------
-        edge_index
-            The sources in the first row and the targets in the second, of shape (2, m).
-        edge_weight
-            One weight of either sign for each arc, of shape (m,). The default is 1.
-        n_nodes
-            The default is the largest index plus one, which misses isolated nodes at the end.
-        duplicates
-            How to merge repeated arcs, as in `from_edges`.
-
-        Returns
-        -------
-        DiGraph
-            Its nodes are 0 to n − 1.
-
-        Examples
-        --------
-        >>> sg.DiGraph.from_edge_index([[0, 1], [1, 2]])
-        DiGraph(3 nodes, 2 arcs)
-        """
-        return cls._from_numbered(edge_index_edges(edge_index, edge_weight, n_nodes), duplicates)
+    ) -> "DiGraph":
+        """As `Graph.from_edge_index`, keeping the directions and weights of either sign."""
+        return digraph_from_numbered(edge_index_edges(edge_index, edge_weight, n_nodes), duplicates)
 
     @property
     def n_edges(self) -> int:
@@ -185,26 +95,21 @@ class DiGraph(BaseGraph):
     def symmetrized(self, how: str) -> Graph:
         """The undirected graph with the same labels and coordinates. No weight may be negative.
 
-        Parameters
-        ----------
-        how
-            ``"mean"`` is (A + Aᵀ)/2, ``"max"`` is max(A, Aᵀ) and ``"sum"`` is A + Aᵀ.
-
-        Returns
-        -------
-        Graph
-
-        Examples
-        --------
-        >>> sg.DiGraph([[0, 2], [1, 0]]).symmetrized("sum").degrees
-        array([3., 3.])
+        `how` is ``"mean"`` for (A + Aᵀ)/2, ``"max"`` for max(A, Aᵀ) or ``"sum"`` for A + Aᵀ.
         """
         check_choice("how", how, SYMMETRIZERS)
         return Graph(self, symmetrize=how)
 
     def __repr__(self) -> str:
         n, m = self.n_nodes, self.n_edges
-        return f"DiGraph({n:,} node{'s' * (n != 1)}, {m:,} arc{'s' * (m != 1)})"
+        return f"DiGraph({n:,} node{'' if n == 1 else 's'}, {m:,} arc{'' if m == 1 else 's'})"
+
+
+def digraph_from_numbered(edges: Edges, duplicates: str | None) -> DiGraph:
+    """The pairs are arcs, unless they are known to be undirected edges."""
+    directed = edges.directed is not False
+    matrix = edge_matrix(edges, directed=directed, duplicates=duplicates, signed=True)
+    return DiGraph(matrix, nodes=edges.nodes, coords=edges.coords)
 
 
 def is_directed(graph: DiGraph) -> bool:

@@ -1,18 +1,16 @@
-"""Graphs of other libraries, recognized without importing those libraries."""
+"""The graphs of NetworkX, PyGSP, PyG and AnnData, read without importing those libraries."""
 
 import reprlib
-import sys
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from spectralgcn._base.arrays import Floats
 from spectralgcn._base.checks import check_integer
 from spectralgcn._base.errors import warn
-from spectralgcn._core.graph.adjacency import MAX_SIZE
-from spectralgcn._core.graph.default import Default
+from spectralgcn._core.graph.adjacency import MAX_SIZE, host_weights
 from spectralgcn._core.graph.edges import Edges
 from spectralgcn._signals.containers import (
     axes_of,
@@ -25,10 +23,10 @@ from spectralgcn._signals.containers import (
 from spectralgcn._signals.matching import match_axes
 from spectralgcn._signals.selection import as_labels
 
-DEFAULT_KIND: str = Default("combinatorial")
-
 
 class Parts(NamedTuple):
+    """A matrix that is not yet checked, with the labels and coordinates that came with it."""
+
     matrix: Any
     nodes: Sequence[Hashable] | None = None
     coords: Any = None
@@ -49,25 +47,10 @@ def foreign_graph(source: Any) -> Parts | Edges | None:
     return None
 
 
-def host_weights(weights: Any, name: str) -> Any:
-    """As `on_host`, with a warning if a gradient ends here."""
-    warn_of_lost_gradient(weights, name)
-    return on_host(weights)
-
-
-def warn_of_lost_gradient(values: Any, name: str) -> None:
-    """For a tensor from which the weights of a graph or the entries of an operator are made."""
-    if getattr(values, "requires_grad", False) and sys.modules["torch"].is_grad_enabled():
-        warn(
-            f"{name} requires a gradient, but a graph's weights are constants, so it will get "
-            f"none. Pass {name}.detach() if that is what you want."
-        )
-
-
-def warn_of_pygsp_kind(source: Any, kind: str) -> None:
+def warn_of_pygsp_kind(source: Any) -> None:
     """For a caller who named no kind of Laplacian, and may expect that of a PyGSP graph."""
     is_normalized = getattr(source, "lap_type", None) == "normalized"
-    if kind is DEFAULT_KIND and is_normalized and "pygsp" in libraries_of(source):
+    if is_normalized and "pygsp" in libraries_of(source):
         warn(
             'This PyGSP graph has lap_type="normalized", but only its weights are read, and the '
             'default kind is "combinatorial". Pass kind="symmetric" to get its G.L, or '
@@ -120,7 +103,7 @@ def _place(attributes: Mapping[Any, Any]) -> Any:
     return [holder[axis] for axis in "xyz" if axis in holder] if "y" in holder else None
 
 
-def _positions(places: Any, n: int) -> NDArray[np.float64] | None:
+def _positions(places: Any, n: int) -> Floats | None:
     """Coordinates, if every node has finite ones. Others are no error: few users draw."""
     try:
         coords = np.array(masked_as_nan(on_host(places)), dtype=np.float64).reshape(n, -1)
@@ -141,11 +124,9 @@ def edge_index_edges(edge_index: Any, edge_weight: Any, n_nodes: int | None) -> 
     least, most = (int(index.min()), int(index.max())) if index.size else (0, -1)
     if n_nodes is None and not index.size:
         raise ValueError("edge_index is empty. Pass n_nodes= to make a graph that has no edges.")
-    n = (
-        most + 1
-        if n_nodes is None
-        else check_integer("n_nodes", n_nodes, at_least=1, at_most=MAX_SIZE)
-    )
+    n = most + 1
+    if n_nodes is not None:
+        n = check_integer("n_nodes", n_nodes, at_least=1, at_most=MAX_SIZE)
     if least < 0 or most >= n:
         raise ValueError(
             f"edge_index holds {least if least < 0 else most:,}, but the nodes are 0 to {n - 1:,}. "
@@ -157,8 +138,7 @@ def edge_index_edges(edge_index: Any, edge_weight: Any, n_nodes: int | None) -> 
         values = match_axes(unpack(edge_weight, "edge_weight"), along_edges, "edge_weight", "edge")
         weights = plain_array(host_weights(values, "edge_weight"), "edge_weight")
         weights = weights[:, 0] if weights.shape[1:] == (1,) else weights
-    ends = index.T.astype(np.int64)
-    return Edges(ends, weights, range(n), directed=True, repeats_count_once=False)
+    return Edges(index.T, weights, range(n), directed=True, repeats_count_once=False)
 
 
 def _pyg_edges(data: Any) -> Edges:

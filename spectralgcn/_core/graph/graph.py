@@ -1,30 +1,92 @@
-"""The immutable, undirected, weighted graph."""
+"""The immutable, undirected, weighted graph, and what it shares with the directed one."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import Floats, Rows, read_only
-from spectralgcn._core.graph import exports, parts
+from spectralgcn._base.arrays import (
+    Floats,
+    Rows,
+    read_only,
+    read_only_matrix,
+    row_of_each_entry,
+    without_diagonal,
+)
+from spectralgcn._base.errors import needs_extra
 from spectralgcn._core.graph.adjacency import (
     as_square_matrix,
+    canonical,
+    check_weights,
     checked_degrees,
     clean_adjacency,
+    compact,
     reordered,
 )
-from spectralgcn._core.graph.base import BaseGraph, without_loops
-from spectralgcn._core.graph.edges import Edges
-from spectralgcn._core.graph.foreign import edge_index_edges, networkx_edges
-from spectralgcn._core.graph.listed import listed_edges
-from spectralgcn._core.graph.merge import edge_matrix
-from spectralgcn._core.graph.nodes import matched_nodes, renamed_nodes
+from spectralgcn._core.graph.edges import Edges, edge_matrix, listed_edges
+from spectralgcn._core.graph.foreign import Parts, edge_index_edges, networkx_edges
+from spectralgcn._core.graph.nodes import checked_coords, chosen_rows, matched_nodes
 from spectralgcn._core.graph.sources import read_biadjacency, read_source
+from spectralgcn._stored import Immutable
 
 GraphLike: TypeAlias = Any
 """A `Graph`, or anything that `Graph` accepts."""
+
+
+class BaseGraph(Immutable):
+    """A matrix in the form that `canonical` gives, with labels and perhaps positions."""
+
+    __slots__ = ("_adjacency", "_coords", "_loops", "_nodes")
+
+    def _read(
+        self, source: GraphLike, nodes: Any, coords: Any, symmetrize: str | None, *, signed: bool
+    ) -> None:
+        """Take the arguments of a constructor. A graph that is not `signed` is undirected too."""
+        if isinstance(source, BaseGraph):
+            given = Parts(source.adjacency, source.nodes, source.coords)
+        else:
+            given = read_source(source, signed=signed)
+        matrix = as_square_matrix(given.matrix)
+        labels, order = matched_nodes(given.nodes, nodes, matrix.shape[0])
+        row_labels = labels if order is None else given.nodes or labels
+        if signed:
+            weights = canonical(matrix)
+            check_weights(weights, row_labels, signed=True)
+        else:
+            weights = clean_adjacency(matrix, row_labels, symmetrize)
+        if coords is None and given.coords is not None:
+            coords = given.coords if order is None else given.coords[order]
+        self._store(reordered(weights, order), labels, coords)
+
+    def _store(self, adjacency: csr_array, nodes: Sequence[Hashable], coords: Any) -> None:
+        self._nodes: Sequence[Hashable] = nodes
+        self._coords: Floats | None = checked_coords(coords, nodes)
+        self._adjacency: csr_array = adjacency
+        self._loops: Floats = adjacency.diagonal()
+
+    @property
+    def adjacency(self) -> csr_array:
+        """The n × n sparse matrix of weights in float64. It is read-only, so edit a ``.copy()``."""
+        return read_only_matrix(self._adjacency)
+
+    @property
+    def n_nodes(self) -> int:
+        """The number of nodes."""
+        return len(self._nodes)
+
+    @property
+    def nodes(self) -> Sequence[Hashable]:
+        """The labels, in the order of the rows of the adjacency and of every signal."""
+        return self._nodes
+
+    @property
+    def coords(self) -> Floats | None:
+        """The positions of the nodes, of shape (n, d), or None."""
+        return None if self._coords is None else read_only(self._coords)
 
 
 class Graph(BaseGraph):
@@ -40,8 +102,9 @@ class Graph(BaseGraph):
         both sides. It may also be a graph of NetworkX, PyGSP or PyG, or an AnnData, whose labels
         and coordinates are kept. A weight of 0 or a masked entry means that there is no edge.
     nodes
-        A distinct, hashable label for each row. The default is the adjacency's own labels, or
-        ``range(n)``. This renames the rows by position. To reorder the nodes, use `subgraph`.
+        If `adjacency` has labels, a list of these puts the nodes in that order, and a dict or
+        Series from them renames each. If it has none, or only 0 to n − 1, a list gives a new,
+        distinct, hashable label to each row. The default is its own labels, or ``range(n)``.
     coords
         Positions for drawing, of shape (n, d). A DataFrame, DataArray or dict is matched by label.
     symmetrize
@@ -67,11 +130,7 @@ class Graph(BaseGraph):
         coords: ArrayLike | None = None,
         symmetrize: str | None = None,
     ) -> None:
-        given = read_source(adjacency, signed=False)
-        matrix = as_square_matrix(given.matrix)
-        labels = renamed_nodes(given.nodes, nodes, matrix.shape[0])
-        positions = given.coords if coords is None else coords
-        self._store(clean_adjacency(matrix, labels, symmetrize), labels, positions)
+        self._read(adjacency, nodes, coords, symmetrize, signed=False)
 
     def _store(
         self,
@@ -95,9 +154,7 @@ class Graph(BaseGraph):
         symmetrize: str | None = None,
         duplicates: str | None = None,
     ) -> "Graph":
-        """Make a graph from pairs of labels.
-
-        A pair that is repeated, in either direction, with the same weight counts once.
+        """Make a graph from pairs of labels. Repeats of one weight, either way, count once.
 
         Parameters
         ----------
@@ -105,28 +162,19 @@ class Graph(BaseGraph):
             Pairs of hashable labels, or an array of shape (m, 2). A dict or Series from pairs to
             numbers gives the weights as well.
         weights
-            One weight for each edge. The default is 1. A dict or Series is matched by its labels,
-            if these are the pairs or the index of a table of `edges`.
+            One weight for each edge, by default 1. The labels of a dict or Series must be the
+            pairs, or the index of a table of `edges`. The default index goes by position.
         nodes
             All labels, isolated nodes too, in the order wanted. The default is the labels that
             appear: ascending if they are all integers, otherwise in order of appearance.
         coords
-            Positions for drawing, in the order of the nodes.
+            Positions for drawing, as in `Graph`.
         symmetrize
             Read the pairs as directed arcs, and make their matrix undirected as `Graph` does.
             Note that ``"mean"`` halves the weight of an arc that has no reverse.
         duplicates
             Merge the repeats of a pair (of an arc, with `symmetrize`) by their ``"sum"``,
             ``"mean"``, ``"max"`` or ``"min"``.
-
-        Returns
-        -------
-        Graph
-
-        Examples
-        --------
-        >>> sg.Graph.from_edges([("Oslo", "Bergen"), ("Oslo", "Bodø")], [2.0, 0.5]).nodes
-        ('Oslo', 'Bergen', 'Bodø')
         """
         listed = listed_edges(edges, weights, nodes, are_arcs=symmetrize is not None)
         return graph_from_numbered(listed._replace(coords=coords), symmetrize, duplicates)
@@ -140,31 +188,12 @@ class Graph(BaseGraph):
         symmetrize: str | None = None,
         duplicates: str | None = None,
     ) -> "Graph":
-        """Convert a NetworkX graph, as ``Graph(graph)`` does, with a choice of the weights.
+        """Convert a NetworkX graph of any class, keeping its labels and their order.
 
-        The nodes keep their labels and order. Their attribute ``pos``, or ``x`` and ``y``, gives
-        the coordinates.
-
-        Parameters
-        ----------
-        graph
-            A graph of any of NetworkX's four classes.
-        weight
-            The edge attribute that holds the weights, or False for none. The default is
-            ``"weight"``. An edge that lacks it weighs 1.
-        symmetrize, duplicates
-            As in `from_edges`. Pass `symmetrize` if an arc may lack its reverse, and `duplicates`
-            if there are parallel edges.
-
-        Returns
-        -------
-        Graph
-
-        Examples
-        --------
-        >>> import networkx as nx
-        >>> sg.Graph.from_networkx(nx.karate_club_graph(), weight=False).degrees[:3]
-        array([16.,  9., 10.])
+        `weight` names the edge attribute, by default ``"weight"``, or is False for none. An edge
+        that lacks it weighs 1. The node attribute ``pos``, or ``x`` and ``y``, gives the
+        coordinates. As in `from_edges`, pass `symmetrize` if an arc may lack its reverse, and
+        `duplicates` if there are parallel edges.
         """
         return graph_from_numbered(networkx_edges(graph, weight), symmetrize, duplicates)
 
@@ -178,29 +207,11 @@ class Graph(BaseGraph):
         symmetrize: str | None = None,
         duplicates: str | None = None,
     ) -> "Graph":
-        """Make a graph from PyG's ``edge_index``, which lists each undirected edge both ways.
+        """Make a graph on the nodes 0 to n − 1 from PyG's arcs, which list each edge both ways.
 
-        Parameters
-        ----------
-        edge_index
-            The sources in the first row and the targets in the second, of shape (2, m).
-        edge_weight
-            One weight for each arc, of shape (m,). The default is 1.
-        n_nodes
-            The default is the largest index plus one, which misses isolated nodes at the end.
-        symmetrize, duplicates
-            As in `from_edges`. Pass `symmetrize` if an arc may lack its reverse, and `duplicates`
-            if an arc may be repeated.
-
-        Returns
-        -------
-        Graph
-            Its nodes are 0 to n − 1.
-
-        Examples
-        --------
-        >>> sg.Graph.from_edge_index([[0, 1], [1, 0]], n_nodes=3)
-        Graph(3 nodes, 1 edge)
+        `edge_index` has shape (2, m), with the sources first, and `edge_weight` has shape (m,) and
+        defaults to 1. `n_nodes` defaults to the largest index plus one, which misses isolated
+        nodes at the end. `symmetrize` and `duplicates` are as in `from_networkx`.
         """
         edges = edge_index_edges(edge_index, edge_weight, n_nodes)
         return graph_from_numbered(edges, symmetrize, duplicates)
@@ -213,80 +224,42 @@ class Graph(BaseGraph):
         nodes: Iterable[Hashable] | None = None,
         coords: ArrayLike | None = None,
     ) -> "Graph":
-        """Make a bipartite graph, such as that of people and the films that they rated.
+        """Make a bipartite graph from the n × m weights between its two sides, in any container.
 
-        Parameters
-        ----------
-        biadjacency
-            The n × m weights between the two sides, in any container that `Graph` accepts. The
-            nodes are its rows and then its columns, with their labels or else numbered from 0 to
-            n + m − 1. A label on both sides is an error.
-        nodes, coords
-            As in `DiGraph`, for all n + m nodes.
-
-        Returns
-        -------
-        Graph
-
-        Examples
-        --------
-        >>> sg.Graph.from_biadjacency([[1, 0, 2], [0, 3, 0]]).degrees
-        array([3., 3., 1., 3., 2.])
+        The nodes are the rows and then the columns, with their labels or else numbered from 0. A
+        label on both sides is an error. `nodes` and `coords` are as in `Graph`, for all n + m.
         """
         given = read_biadjacency(biadjacency)
         labels, order = matched_nodes(given.nodes, nodes, given.matrix.shape[0])
         return cls(reordered(given.matrix, order), nodes=labels, coords=coords)
 
     def subgraph(self, nodes: Iterable[Hashable]) -> "Graph":
-        """The graph of some nodes and the edges among them, with their labels and coordinates.
+        """The listed nodes in that order, with their labels, coordinates and the edges among them.
 
-        Parameters
-        ----------
-        nodes
-            Labels, in the order wanted. A set of labels or a boolean mask keeps the graph's order.
-
-        Returns
-        -------
-        Graph
-
-        Examples
-        --------
-        >>> part = sg.graphs.path(5).subgraph([4, 3, 0])
-        >>> part.nodes, part.degrees
-        ((4, 3, 0), array([1., 1., 0.]))
+        A set of labels or a boolean mask keeps the graph's order.
         """
-        rows = parts.chosen_rows(self._nodes, nodes)
+        rows = chosen_rows(self._nodes, nodes)
         return self._part(reordered(self._adjacency, rows), rows)
 
     def components(self) -> list["Graph"]:
-        """The connected components, with their labels and coordinates.
+        """The connected components, the largest first. Each keeps its nodes' order and labels."""
+        from scipy.sparse.csgraph import connected_components  # Slow to import.
 
-        Returns
-        -------
-        list of Graph
-            The largest comes first. The nodes of each keep their order.
-
-        Examples
-        --------
-        >>> graph = sg.Graph.from_edges([("a", "b"), ("x", "y"), ("y", "z")])
-        >>> [component.nodes for component in graph.components()]
-        [('x', 'y', 'z'), ('a', 'b')]
-        """
-        return [self._part(matrix, rows) for matrix, rows in parts.components(self._adjacency)]
+        _, numbers = connected_components(self._adjacency, directed=False)
+        sizes = np.bincount(numbers)
+        order = np.lexsort((numbers, -sizes[numbers]))
+        # One reordering makes each component a block, however many there are.
+        blocks, parts = reordered(self._adjacency, order), []
+        for first, last in pairwise([0, *np.cumsum(np.sort(sizes)[::-1]).tolist()]):
+            starts = blocks.indptr[first : last + 1]
+            entries, size = slice(starts[0], starts[-1]), last - first
+            weights, columns = blocks.data[entries].copy(), blocks.indices[entries] - first
+            block = csr_array((weights, columns, starts - starts[0]), (size, size))
+            parts.append(self._part(block, order[first:last]))
+        return parts
 
     def without_self_loops(self) -> "Graph":
-        """Remove every edge from a node to itself.
-
-        Returns
-        -------
-        Graph
-            A new graph with the same labels and coordinates.
-
-        Examples
-        --------
-        >>> sg.Graph([[5, 1], [1, 0]]).without_self_loops().degrees
-        array([1., 1.])
-        """
+        """The same graph with no edge from a node to itself."""
         return adopted_graph(without_loops(self), self._coords, self._nodes)
 
     def _part(self, adjacency: csr_array, rows: Rows) -> "Graph":
@@ -296,51 +269,33 @@ class Graph(BaseGraph):
         return adopted_graph(adjacency, coords, labels)
 
     def to_networkx(self) -> Any:
-        """Convert the graph for NetworkX.
-
-        Returns
-        -------
-        networkx.Graph
-            It has these labels, the edge attribute ``weight``, and any coordinates as ``pos``.
-
-        Examples
-        --------
-        >>> sg.Graph.from_edges([("a", "b")], [2.0]).to_networkx()["a"]["b"]
-        {'weight': 2.0}
-        """
-        return exports.to_networkx(self)
+        """A NetworkX graph with these labels, the edge attribute ``weight``, and any ``pos``."""
+        with needs_extra("io"):
+            import networkx
+        nodes, upper = self.nodes, sparse.triu(self.adjacency, format="coo")
+        result = networkx.Graph()
+        result.add_nodes_from((node, {}) for node in nodes)
+        if self.coords is not None:
+            for node, place in zip(nodes, self.coords.tolist(), strict=True):
+                result.nodes[node]["pos"] = tuple(place)
+        entries = zip(upper.row.tolist(), upper.col.tolist(), upper.data.tolist(), strict=True)
+        result.add_weighted_edges_from((nodes[i], nodes[j], weight) for i, j, weight in entries)
+        return result
 
     def to_pygsp(self) -> Any:
-        """Convert the graph for PyGSP.
-
-        Returns
-        -------
-        pygsp.graphs.Graph
-            It has these weights and coordinates. PyGSP does not store labels.
-
-        Examples
-        --------
-        >>> sg.graphs.ring(5).to_pygsp().W.shape
-        (5, 5)
-        """
-        return exports.to_pygsp(self)
+        """A PyGSP graph with these weights and coordinates. PyGSP does not store labels."""
+        try:
+            from pygsp.graphs import Graph as PyGSPGraph
+        except ModuleNotFoundError as error:
+            message = "This needs PyGSP: pip install pygsp"
+            raise ModuleNotFoundError(message, name="pygsp") from error
+        coords = None if self._coords is None else self._coords.copy()
+        return PyGSPGraph(sparse.csr_matrix(self._adjacency, copy=True), coords=coords)
 
     def to_edge_index(self) -> tuple[NDArray[np.int64], Floats]:
-        """Convert the graph for PyG, listing each edge in both directions.
-
-        Returns
-        -------
-        edge_index : numpy.ndarray
-            The row numbers of the sources and the targets, of shape (2, m).
-        edge_weight : numpy.ndarray
-            The weights, of shape (m,).
-
-        Examples
-        --------
-        >>> sg.Graph([[0, 2], [2, 0]]).to_edge_index()
-        (array([[0, 1], [1, 0]]), array([2., 2.]))
-        """
-        return exports.to_edge_index(self)
+        """PyG's row numbers of shape (2, m) and weights of shape (m,), with each edge both ways."""
+        ends = row_of_each_entry(self._adjacency), self._adjacency.indices
+        return np.stack(ends, dtype=np.int64), self._adjacency.data.copy()
 
     @property
     def degrees(self) -> Floats:
@@ -354,7 +309,7 @@ class Graph(BaseGraph):
 
     def __repr__(self) -> str:
         n, m = self.n_nodes, self.n_edges
-        return f"Graph({n:,} node{'s' * (n != 1)}, {m:,} edge{'s' * (m != 1)})"
+        return f"Graph({n:,} node{'' if n == 1 else 's'}, {m:,} edge{'' if m == 1 else 's'})"
 
 
 def adopted_graph(
@@ -369,16 +324,34 @@ def adopted_graph(
     return graph
 
 
+def graph_on(
+    pattern: csr_array,
+    weights: Floats | None = None,
+    coords: Floats | None = None,
+    nodes: Sequence[Hashable] | None = None,
+) -> Graph:
+    """The graph that takes over a symmetric, sorted pattern, with a weight (or 1) an entry."""
+    values = np.ones(pattern.nnz) if weights is None else weights
+    matrix = csr_array((values, pattern.indices, pattern.indptr), pattern.shape)
+    return adopted_graph(compact(matrix), coords, nodes)
+
+
 def graph_from_numbered(edges: Edges, symmetrize: str | None, duplicates: str | None) -> Graph:
     directed = symmetrize is not None if edges.directed is None else edges.directed
     matrix = edge_matrix(edges, directed=directed, duplicates=duplicates)
     if directed or symmetrize is not None:
         return Graph(matrix, nodes=edges.nodes, coords=edges.coords, symmetrize=symmetrize)
-    # Without weights, a degree is the length of a row, which saves a pass over the matrix.
-    counted = edges.weights is None and duplicates is None
-    degrees = np.diff(matrix.indptr).astype(np.float64) if counted else None
-    return adopted_graph(matrix, edges.coords, edges.nodes, degrees)
+    return adopted_graph(matrix, edges.coords, edges.nodes)
 
 
 def as_graph(graph: GraphLike) -> Graph:
     return graph if isinstance(graph, Graph) else Graph(graph)
+
+
+def without_loops(graph: BaseGraph) -> csr_array:
+    """The adjacency without its self-loops. It may be the graph's own, so do not change it."""
+    return without_diagonal(graph._adjacency) if graph._loops.any() else graph._adjacency
+
+
+def loop_weights(graph: BaseGraph) -> Floats:
+    return read_only(graph._loops)

@@ -1,57 +1,56 @@
-"""The arguments `nodes=` and `coords=`."""
+"""The arguments `nodes=` and `coords=`, which mean the same wherever a graph is made."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from numbers import Integral
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence, Set
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from spectralgcn._base.arrays import Floats, Rows
-from spectralgcn._base.errors import warn
 from spectralgcn._signals import host_values
-from spectralgcn._signals.containers import axes_of, is_mapping
-from spectralgcn._signals.matching import rows_of, shares_labels
-from spectralgcn._signals.selection import as_labels
+from spectralgcn._signals.containers import is_mapping, labels_along
+from spectralgcn._signals.matching import are_default, rows_of
+from spectralgcn._signals.selection import as_labels, is_mask, node_mask, node_positions
 
-Labels = Sequence[Hashable]
+Labels: TypeAlias = Sequence[Hashable]
 
 
 def matched_nodes(own: Labels | None, nodes: Any, n: int) -> tuple[Labels, Rows | None]:
     """The labels of n rows, and the rows in their new order if `nodes` asks for one.
 
-    `own` are the labels that the rows came with. Listing them again reorders the rows, a Series or
-    dict from them gives each its new name, and other labels rename the rows by position.
+    `own` are the labels that the rows came with. A list of these reorders the rows, and a dict or
+    Series from them renames each. Any other list names rows that have no labels, or 0, 1, ….
     """
-    labels = _one_label_per_row(own if nodes is None else nodes, n)
-    if nodes is None or own is None:
+    if own is None or nodes is None:
+        return _one_for_each_row(own if nodes is None else nodes, n), None
+    if is_mapping(nodes) and not isinstance(nodes, Set):  # NetworkX's G.nodes is both.
+        return _renamed(own, list(nodes), list(nodes.values())), None
+    labels, keys = as_labels(nodes), None if is_mapping(nodes) else labels_along(nodes, 0)
+    if labels == own:
         return labels, None
-    if (names := _new_names(own, nodes)) is not None:
-        keys = axes_of(nodes)[0]
-        return as_labels([names[row] for row in rows_of(keys, own, "nodes")]), None
-    if _moved_label(own, labels) is None:
-        return labels, None
-    return labels, rows_of(list(own), labels, "The matrix, which nodes= reorders,")
+    if set(labels) == set(own):
+        return labels, rows_of(list(own), labels, "nodes")
+    if keys is not None and set(keys) >= set(own):
+        return _renamed(own, keys, labels), None
+    if are_default(own):
+        return _one_for_each_row(labels, n), None
+    listed = set(labels)
+    lost = [node for node in own if node not in listed]
+    fault = f"lacks {lost[0]!r}" if lost else f"has {len(labels) - n:,} more"
+    raise ValueError(
+        f"The input has its own labels, which start {list(own[:3])}, and nodes {fault}. List just "
+        "these to reorder them, or pass a dict from each to its new name, as dict(zip(old, new))."
+    )
 
 
-def renamed_nodes(own: Labels | None, nodes: Any, n: int) -> Labels:
-    """The labels of n rows by position, with a warning where `matched_nodes` would differ."""
-    labels = _one_label_per_row(own if nodes is None else nodes, n)
-    if nodes is None or own is None:
-        return labels
-    names = _new_names(own, nodes)
-    if names is not None and (is_mapping(nodes) or list(axes_of(nodes)[0]) != list(own)):
-        taken = "its keys" if is_mapping(nodes) else "its values"
-        warn(
-            f"nodes= is not looked up by label: {taken} name the rows in their order, so "
-            f"{own[0]!r} becomes {labels[0]!r}. To rename each node by its label, make the graph "
-            "without nodes=, and then Graph(graph, nodes=[names[node] for node in graph.nodes])."
-        )
-    elif (row := _moved_label(own, labels)) is not None:
-        warn(
-            f"nodes= renames the rows by position, so the node {own[row]!r} becomes "
-            f"{labels[row]!r} and its edges change hands. To put the same nodes in another order, "
-            "use Graph(graph).subgraph(nodes). To rename them, pass the graph's .adjacency."
-        )
+def _renamed(own: Labels, keys: Any, names: Sequence[Any]) -> Labels:
+    rows = rows_of(keys, own, "nodes", extra=True, entry="new name")
+    return as_labels([names[row] for row in rows])
+
+
+def _one_for_each_row(nodes: Iterable[Hashable] | None, n: int) -> Labels:
+    labels = range(n) if nodes is None else as_labels(nodes)
+    if len(labels) != n:
+        raise ValueError(f"nodes must hold one label for each of {n:,} rows, got {len(labels):,}.")
     return labels
 
 
@@ -69,39 +68,21 @@ def checked_coords(coords: Any, nodes: Labels) -> Floats | None:
     return positions
 
 
-def _one_label_per_row(nodes: Iterable[Hashable] | None, n: int) -> Labels:
-    labels = range(n) if nodes is None else as_labels(nodes)
-    if len(labels) != n:
-        raise ValueError(f"nodes must hold one label for each of {n:,} rows, got {len(labels):,}.")
-    return labels
-
-
-def _new_names(own: Labels, nodes: Any) -> Labels | None:
-    """The values of a Series, DataArray or dict that maps the rows' own labels to new names."""
-    keys = (*axes_of(nodes), None)[0]
-    if not shares_labels(keys, own):
-        return None
-    if isinstance(own[0], Integral) and set(keys) != set(own):  # As in a table that lost rows.
-        return None
-    if not is_mapping(nodes):
-        names = as_labels(nodes)
-        # A sorted column of the labels themselves is a list of them, whatever its index.
-        return None if set(names) == set(own) else names
-    names = list(nodes.values())
-    # These are not names: NetworkX's G.nodes maps to attributes, and many dicts to positions.
-    are_names = all(isinstance(name, Hashable) for name in names) and len(set(names)) == len(names)
-    return names if are_names and names != list(range(len(names))) else None
-
-
-def _moved_label(own: Labels, labels: Labels) -> int | None:
-    """The first row whose label is given to another row. Counting from 1 instead of 0 is none."""
-    if own == labels:
-        return None
-    given = set(labels)
-    is_permutation = given == set(own)
-    moved = (
-        row
-        for row, (old, new) in enumerate(zip(own, labels, strict=True))
-        if old in given and old != new and (is_permutation or not isinstance(old, Integral))
-    )
-    return next(moved, None)
+def chosen_rows(nodes: Labels, chosen: Any, name: str = "nodes") -> Rows:
+    """The rows of listed nodes in that order, or those of a set or a mask in their own."""
+    if isinstance(chosen, Set) or is_mask(chosen):
+        mask = node_mask(chosen, nodes, name, None)
+        if mask.ndim != 1:
+            raise ValueError(f"{name} must mark each node once, got a mask of shape {mask.shape}.")
+        rows = np.flatnonzero(mask)
+    else:
+        rows = node_positions(nodes, chosen, name)
+    if len(rows) == 0:
+        raise ValueError(f"{name} is empty, but a graph needs at least one node.")
+    counts = np.bincount(rows)
+    if counts.max() > 1:
+        raise ValueError(
+            f"{name} holds {nodes[int(counts.argmax())]!r} more than once. List it once, or if it "
+            "is meant as a mask, convert it with .astype(bool)."
+        )
+    return rows

@@ -1,5 +1,6 @@
-"""A caller's points, checked, with their labels."""
+"""A caller's points, checked, with their labels, and the columns that place them on the Earth."""
 
+import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -8,12 +9,13 @@ from scipy import sparse
 
 from spectralgcn._base.arrays import Floats
 from spectralgcn._base.errors import warn
-from spectralgcn._core.graph.foreign import warn_of_lost_gradient
-from spectralgcn._signals.containers import axes_of, masked_as_nan, rectangular
+from spectralgcn._core.graph.adjacency import warn_of_lost_gradient
+from spectralgcn._signals.containers import labels_along, masked_as_nan, rectangular
 from spectralgcn._signals.matching import own_labels
 
 _LARGEST_COORDINATE = 1e150
 """Beyond this, squared distances overflow."""
+_DEGREE_WORDS = (r"\b(lon|lng|long|longitude)s?\b", r"\b(lat|latitude)s?\b")
 
 
 def checked_points(points: Any, name: str) -> tuple[Floats, Sequence[Hashable] | None]:
@@ -48,7 +50,7 @@ def warn_if_distances(points: Any, positions: Floats) -> None:
     n = len(positions)
     if n < 3 or positions.shape[1] != n:
         return
-    rows, columns, *_ = *axes_of(points), None, None
+    rows, columns = labels_along(points, 0), labels_along(points, 1)
     if rows is not None and columns is not None and columns.is_unique and set(rows) == set(columns):
         positions = positions[:, columns.get_indexer(rows)]
     rounding = 1e-5 * positions.max()
@@ -59,3 +61,19 @@ def warn_if_distances(points: Any, positions: Floats) -> None:
             f"points looks like a matrix of distances, but is taken as {n:,} points in {n:,} "
             'dimensions. Pass metric="precomputed" for distances, or metric="euclidean" for points.'
         )
+
+
+def degree_columns(names: Sequence[Hashable]) -> list[int]:
+    """The positions of the longitude and the latitude among names of columns, or none.
+
+    Each must be a word of just one name, as in "lon", "LAT_DEG" or "decimalLatitude". Of only two
+    columns, one name is enough to show that the latitude is first.
+    """
+    words = [re.sub(r"(?<=[a-z])(?=[A-Z])|[_\d]", " ", str(name)).lower() for name in names]
+    longitudes, latitudes = (
+        [column for column, name in enumerate(words) if re.search(pattern, name)]
+        for pattern in _DEGREE_WORDS
+    )
+    if len(longitudes) == len(latitudes) == 1:
+        return longitudes + latitudes
+    return [1, 0] if len(names) == 2 and (latitudes == [0] or longitudes == [1]) else []

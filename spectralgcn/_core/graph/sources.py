@@ -7,24 +7,28 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from spectralgcn._core.graph.adjacency import as_matrix, as_square_matrix, canonical, reordered
-from spectralgcn._core.graph.base import BaseGraph
-from spectralgcn._core.graph.edges import Edges
-from spectralgcn._core.graph.foreign import Parts, foreign_graph, host_weights
-from spectralgcn._core.graph.merge import edge_matrix
+from spectralgcn._core.graph.adjacency import (
+    as_matrix,
+    as_square_matrix,
+    canonical,
+    host_weights,
+    reordered,
+)
+from spectralgcn._core.graph.edges import Edges, edge_matrix
+from spectralgcn._core.graph.foreign import Parts, foreign_graph
 from spectralgcn._core.graph.nodes import matched_nodes
-from spectralgcn._signals.containers import Contents, is_mapping, is_table, unpack
+from spectralgcn._signals.containers import is_mapping, is_table, unpack
+from spectralgcn._signals.matching import are_default
 from spectralgcn._signals.selection import as_labels
 
 
 def read_source(source: Any, *, signed: bool) -> Parts:
-    """A graph of any library, or a matrix in any container. The matrix is not yet checked."""
-    if isinstance(source, BaseGraph):
-        return Parts(source.adjacency, source.nodes, source.coords)
+    """A graph of another library, or a matrix in any container."""
     given = foreign_graph(source) or read_matrix(source, "adjacency")
     if isinstance(given, Edges):
         matrix = edge_matrix(given, directed=bool(given.directed), duplicates=None, signed=signed)
-        return Parts(matrix, given.nodes, given.coords)
+        labels = None if isinstance(given.nodes, range) else given.nodes  # PyG has none.
+        return Parts(matrix, labels, given.coords)
     return given
 
 
@@ -82,25 +86,20 @@ def read_matrix(source: Any, name: str, masked: float = 0) -> Parts:
         contents = unpack(source, name)
     except TypeError as error:
         raise TypeError(f"{error} For pairs of labels use Graph.from_edges.") from error
-    return _columns_as_rows(
-        source, contents._replace(values=_host_matrix(contents.values, name, masked)), name
-    )
-
-
-def _columns_as_rows(container: Any, contents: Contents, name: str) -> Parts:
-    """A square matrix with its columns in the order of its rows, and the labels of these."""
-    values, rows, columns = contents.values, contents.labels(0), contents.labels(1)
+    values = _host_matrix(contents.values, name, masked)
     if len(contents.axes) != 2 or values.shape[0] != values.shape[1]:
         return Parts(values)
-    numbered = list(range(len(values)))
-    if rows is None and columns is None:
-        return Parts(values)
-    rows = numbered if rows is None else rows.tolist()
-    columns = rows if columns is None else columns.tolist()
-    if contents.labels(0) is None:
-        rows = columns
-    if not is_table(container) and len(set(rows)) < len(rows):
-        return Parts(values)
+    rows, columns = (None if labels is None else labels.tolist() for labels in contents.axes)
+    if rows is None or columns is None:
+        labels = rows or columns
+        return Parts(values, None if labels is None else as_labels(labels))
+    return _columns_as_rows(values, rows, columns, name)
+
+
+def _columns_as_rows(
+    values: Any, rows: list[Hashable], columns: list[Hashable], name: str
+) -> Parts:
+    """A square matrix with its columns in the order of its rows, and the labels of these."""
     nodes = as_labels(rows)
     if rows == columns:
         return Parts(values, nodes)
@@ -108,12 +107,10 @@ def _columns_as_rows(container: Any, contents: Contents, name: str) -> Parts:
     for spelled in rows, list(map(str, rows)):  # The second is how read_csv leaves the columns.
         if set(spelled) == set(columns):
             return Parts(values[:, [position[label] for label in spelled]], nodes)
-    if rows == numbered and all(isinstance(label, str) for label in columns):
+    if are_default(rows) and all(isinstance(label, str) for label in columns):
         return Parts(values, as_labels(columns))
-    if columns == numbered and not all(isinstance(node, int) for node in nodes):
+    if are_default(columns) and not all(isinstance(node, int) for node in nodes):
         return Parts(values, nodes)
-    if not is_table(container) and position.keys().isdisjoint(rows):
-        return Parts(values)
     unknown = next(node for node in nodes if node not in position)
     raise ValueError(
         f"{name} has a row {unknown!r} but no such column. Label both sides alike, or pass "

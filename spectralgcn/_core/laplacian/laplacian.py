@@ -10,7 +10,7 @@ from spectralgcn._backends import get_backend
 from spectralgcn._base.arrays import Floats, read_only
 from spectralgcn._base.checks import check_choice
 from spectralgcn._core.graph import Graph, GraphLike, as_graph
-from spectralgcn._core.graph.foreign import DEFAULT_KIND, warn_of_pygsp_kind
+from spectralgcn._core.graph.foreign import warn_of_pygsp_kind
 from spectralgcn._core.graph.partitioned import GraphInParts, Partitioned, refuse_partitioned
 from spectralgcn._core.laplacian.matrix import matrix_parts
 from spectralgcn._core.laplacian.spectrum import Spectrum
@@ -228,7 +228,7 @@ class Laplacian:
         return f"Laplacian({self._kind!r}, {self._graph!r}, backend={self.backend!r})"
 
 
-def laplacian(graph: GraphLike, kind: str = DEFAULT_KIND, *, backend: str = "numpy") -> Laplacian:
+def laplacian(graph: GraphLike, kind: str | None = None, *, backend: str = "numpy") -> Laplacian:
     """Make the Laplacian of an undirected graph with adjacency matrix A and degree matrix D.
 
     In every kind, an isolated node has a zero row, so 0 is an eigenvalue once per connected
@@ -240,7 +240,7 @@ def laplacian(graph: GraphLike, kind: str = DEFAULT_KIND, *, backend: str = "num
         A `Graph`, anything that `Graph` accepts, or the result of `distributed.partition`.
     kind
         ``"combinatorial"`` is D − A, ``"symmetric"`` is D^-½·(D − A)·D^-½, and ``"random_walk"``
-        is D⁻¹·(D − A).
+        is D⁻¹·(D − A). The default is the combinatorial one.
     backend
         ``"numpy"`` for the CPU, ``"cupy"`` for a GPU, or ``"auto"`` for a GPU if one is usable.
 
@@ -255,10 +255,12 @@ def laplacian(graph: GraphLike, kind: str = DEFAULT_KIND, *, backend: str = "num
     >>> L @ [1.0, 0.0, 0.0]
     array([ 1., -1.,  0.])
     """
+    if kind is None:
+        warn_of_pygsp_kind(graph)
+        kind = "combinatorial"
     check_choice("kind", kind, KINDS)
     if isinstance(graph, GraphInParts):
         return graph.laplacian(str(kind), backend)
-    warn_of_pygsp_kind(graph, kind)
     kind, device = str(kind), get_backend(backend)
     graph = as_graph(graph)
     return Laplacian(graph, kind, standard_spectrum(graph, kind, device))

@@ -71,20 +71,6 @@ def test_symmetrized(how, combine):
         DiGraph(FRAME).symmetrized(None)
 
 
-def test_nodes_are_matched_by_label():
-    order = [1, 2, 0]
-    moved = DiGraph(DiGraph(FRAME, coords=np.eye(3)), nodes=list("bca"))
-    assert_array_equal(dense(moved), A[order][:, order])
-    assert_array_equal(moved.coords, np.eye(3)[order])
-    names = {"c": "C", "a": "A", "b": "B"}
-    for nodes in names, pd.Series(names), list("ABC"):
-        renamed = DiGraph(FRAME, nodes=nodes)
-        assert renamed.nodes == ("A", "B", "C")
-        assert_array_equal(dense(renamed), A)
-    with pytest.raises(ValueError, match="no row for node 'z'"):
-        DiGraph(FRAME, nodes=list("baz"))
-
-
 def test_a_labelled_matrix_may_be_complex_but_must_be_finite():
     matrix, labels = labelled_matrix(1j * FRAME.iloc[:, ::-1], list("cba"), "S")
     assert (labels, matrix.dtype, matrix.nnz) == (("c", "b", "a"), np.complex128, 4)

@@ -30,6 +30,32 @@ def test_against_a_dictionary_of_pairs(container, edges, duplicates, arcs):
     assert_allclose(graph.adjacency.toarray(), np.maximum(expected, expected.T))
 
 
+@pytest.mark.parametrize("duplicates", [None, *MERGE])
+def test_repeats_without_weights(duplicates):
+    graph = Graph.from_edges([(0, 2), (2, 0), (1, 2), (2, 2), (2, 2)], duplicates=duplicates)
+    twice = 2 if duplicates == "sum" else 1
+    assert graph.adjacency.toarray().tolist() == [[0, 0, twice], [0, 0, 1], [twice, 1, twice]]
+
+
+def test_many_repeats_in_long_rows_agree_with_dense_sums():
+    rng = np.random.default_rng(1)
+    ends, weights = rng.integers(64, size=(5000, 2)), rng.integers(3, size=5000) / 10
+    arcs = np.zeros((64, 64))
+    np.add.at(arcs, tuple(ends.T), weights)
+    matrix = Graph.from_edges(ends, weights, duplicates="sum").adjacency
+    assert_allclose(matrix.toarray(), arcs + arcs.T - np.diag(arcs.diagonal()))
+    assert_array_equal(matrix.toarray(), matrix.T.toarray())
+    assert matrix.has_canonical_format
+    assert matrix.data.all()
+
+
+def test_repeats_must_agree_to_rounding_at_any_scale():
+    for scale in 1e-12, 1e12:
+        assert Graph.from_edges([(0, 1), (1, 0)], [scale, scale * (1 + 1e-14)]).n_edges == 1
+        with pytest.raises(ValueError, match=r"\(1, 2\) is listed"):
+            Graph.from_edges([(0, 2), (1, 2), (2, 1)], [1, scale, scale * (1 + 1e-10)])
+
+
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32, np.uint64])
 @pytest.mark.parametrize("step", [1, 2])
 def test_narrow_integer_labels_do_not_overflow(dtype, step):

@@ -116,7 +116,9 @@ def test_symmetrize(rule, combine, weights):
 @pytest.mark.parametrize("weight", [-2.0, np.nan, np.inf])
 def test_a_bad_weight_is_named(layout, weight):
     matrix = layout(np.array([[0, 1, 0], [1, 0, weight], [0, weight, 0]]))
-    with pytest.raises(ValueError, match=rf"weight of \('b', 'c'\) is {weight}.*Remove that edge"):
+    with pytest.raises(
+        ValueError, match=rf"weight of \('b', 'c'\) is {weight}.*[Rr]emove that edge"
+    ):
         sg.Graph(matrix, nodes=["a", "b", "c"], symmetrize="max")
 
 

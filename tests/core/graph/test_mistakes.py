@@ -1,5 +1,6 @@
 """Input that is easily taken for something else."""
 
+import pickle
 from types import SimpleNamespace
 
 import networkx as nx
@@ -11,61 +12,38 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import spectralgcn as sg
-from tests.dense import random_adjacency
+from spectralgcn._core.graph.adjacency import DirectedGraphError, NegativeWeightError
 
 F = pd.DataFrame([[0, 1, 0], [1, 0, 2], [0, 2, 0]], list("abc"), list("abc"))
 
 
-@pytest.mark.parametrize("kind", ["combinatorial", "symmetric", "random_walk"])
-@pytest.mark.parametrize("scale", [1e-12, 1, 1e12])
-def test_a_laplacian_is_recognized(kind, scale):
-    matrix = sg.laplacian(scale * random_adjacency(loops=True, isolated=True), kind).matrix
-    entries = matrix.tocoo()
-    what = "a Laplacian" if kind == "combinatorial" else "a normalized Laplacian"
+def test_a_laplacian_in_place_of_an_adjacency_is_refused():
+    matrix = sg.laplacian(F).matrix
     for build in [
         lambda: sg.laplacian(matrix),
-        lambda: sg.gcn_filter(matrix.toarray().astype(np.float32)),
-        lambda: sg.Graph.from_edge_index(np.array(entries.coords), entries.data),
+        lambda: sg.Graph(nx.from_scipy_sparse_array(matrix)),
+        lambda: sg.Graph.from_edge_index(np.array(matrix.tocoo().coords), matrix.data),
     ]:
-        with pytest.raises(ValueError, match=rf"looks like {what} L.*adjacency.*from_matrix"):
+        with pytest.raises(NegativeWeightError, match=r"If this is a Laplacian.*from_matrix"):
             build()
 
 
-def test_the_remedy_for_a_laplacian_gives_the_graph_back():
-    L = sg.laplacian(F).matrix
-    with pytest.raises(ValueError, match=r"diags_array\(L.diagonal\(\)\) - L"):
-        sg.Graph(nx.from_scipy_sparse_array(L))
-    assert_allclose(sg.Graph(sparse.diags_array(L.diagonal()) - L).adjacency.toarray(), F)
-    with pytest.raises(ValueError, match="opposite sign"):
-        sg.Graph(-L)
-
-
-@pytest.mark.parametrize("matrix", [-F, [[1, 0.5, -0.2], [0.5, 1, 0], [-0.2, 0, 1]], [[-1]]])
-def test_other_negative_weights_are_not_called_a_laplacian(matrix):
-    with pytest.raises(ValueError, match="Remove that edge"):
-        sg.Graph(matrix)
-
-
-@pytest.mark.parametrize("source", [F, sg.Graph(F), nx.from_pandas_adjacency(F)])
-def test_nodes_renames_by_position_and_warns_where_that_may_not_be_meant(source):
-    names = {"c": "C", "a": "A", "b": "B"}
-    for nodes in list("bac"), list("baz"), pd.Series(names), names:
-        with pytest.warns(UserWarning, match="nodes= "):
-            graph = sg.Graph(source, nodes=nodes)
-        assert list(graph.nodes) == list(nodes)
-        assert_array_equal(graph.adjacency.toarray(), F)
-    for nodes in list("abc"), list("xyz"), list("abz"), pd.Series(names).sort_index():
-        assert list(sg.Graph(source, nodes=nodes).nodes) == list(nodes)
-
-
-def test_numbers_warn_only_when_they_are_shuffled():
-    theirs = nx.Graph([(2, 0), (0, 1)])
-    with pytest.warns(UserWarning, match=r"node 2 becomes 0.*subgraph"):
-        sg.Graph(theirs, nodes=sorted(theirs))
-    assert sg.Graph(theirs).subgraph(sorted(theirs)).degrees.tolist() == [2, 1, 1]
-    assert sg.Graph(theirs, nodes=theirs.nodes).nodes == (2, 0, 1)
-    assert sg.Graph(sg.graphs.path(3), nodes=[1, 2, 3]).nodes == (1, 2, 3)
-    assert sg.Graph(F.to_numpy(), nodes=[2, 0, 1]).nodes == (2, 0, 1)
+@pytest.mark.parametrize(
+    ("matrix", "is_one_way"),
+    [
+        ([[1, 2], [0, 0]], True),
+        ([[0, 2], [1, 0]], False),
+        ([[0, 1, 1], [1, 0, 0], [0, 0, 0]], False),
+    ],
+)
+def test_a_directed_graph_is_refused_with_a_type_of_its_own(matrix, is_one_way, tmp_path):
+    np.save(tmp_path / "a.npy", matrix)
+    for build, given in (sg.Graph, matrix), (sg.read_graph, tmp_path / "a.npy"):
+        with pytest.raises(DirectedGraphError) as caught:
+            build(given)
+        assert pickle.loads(pickle.dumps(caught.value)).is_one_way is is_one_way
+    assert ("one triangle" in str(caught.value)) is is_one_way
+    caught.match(r"a\.npy: .*directed=True")
 
 
 def test_weights_by_pair():
