@@ -16,8 +16,8 @@ from spectralgcn._core.filters.exact import ExactFilter, exact_filter
 from spectralgcn._core.filters.gcn import first_order_filter, gcn_filter
 from spectralgcn._core.filters.joint import joint_filter
 from spectralgcn._core.filters.layer import gcn_layer
-from spectralgcn._core.filters.polynomial import PolynomialFilter
 from spectralgcn._core.filters.rational import rational_filter
+from spectralgcn._core.filters.series import PolynomialFilter
 from spectralgcn._core.filters.spectral import spectral_filter
 from spectralgcn._core.fourier import FourierBasis, fourier_basis
 from spectralgcn._core.graph import DiGraph, Graph
@@ -31,6 +31,7 @@ from spectralgcn._recovery.propagation import propagate_labels
 from spectralgcn._recovery.recover.recover import recover
 from spectralgcn._recovery.recover.result import Recovery
 from spectralgcn._recovery.sampling import choose_nodes
+from spectralgcn._stored import publish as _publish
 from spectralgcn.io import (
     read_basis,
     read_graph,
@@ -100,3 +101,5 @@ __all__ = [
     "write_graph",
     "write_signals",
 ]
+
+_publish(__name__)

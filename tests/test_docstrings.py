@@ -1,5 +1,6 @@
 """Every public function is documented in full, and its examples print what they say."""
 
+import ast
 import doctest
 import importlib
 import importlib.util
@@ -13,62 +14,56 @@ import pytest
 import spectralgcn as sg
 
 PACKAGE = Path(sg.__file__).parent
-MODULES = sorted(
-    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+FILES = sorted(
+    path.relative_to(PACKAGE).as_posix()
     for path in PACKAGE.rglob("*.py")
     if ">>>" in path.read_text(encoding="utf-8")
 )
-EXTRAS = {"plotting": "matplotlib", "torch": "torch", "distributed": "distributed"}
+EXTRAS = {
+    "plotting": "matplotlib",
+    "torch": "torch",
+    "pyg": "torch",
+    "sklearn": "sklearn",
+    "distributed": "distributed",
+}
 """The modules that `import spectralgcn` leaves out, and the package that each needs."""
 
 
-@pytest.mark.parametrize("name", MODULES)
-def test_examples(name, tmp_path, monkeypatch):
-    if name.startswith(("spectralgcn.torch", "spectralgcn.pyg")):
-        pytest.importorskip("torch")
-    if name.startswith("spectralgcn.sklearn"):
-        pytest.importorskip("sklearn")
-    if name.startswith("spectralgcn.distributed"):
-        pytest.importorskip("dask.dataframe")
+@pytest.mark.parametrize("file", FILES)
+def test_examples(file, tmp_path, monkeypatch):
+    pytest.importorskip(EXTRAS.get(file.partition("/")[0], "numpy"))
     monkeypatch.chdir(tmp_path)
-    result = doctest.testmod(
-        importlib.import_module(name),
-        extraglobs={"sg": sg, "np": np},
-        optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS,
-    )
-    assert result.attempted > 0
-    assert result.failed == 0
+    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
+    # From the source, since doctest passes over what gives another module as its own.
+    for node in ast.walk(ast.parse((PACKAGE / file).read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            text, name = ast.get_docstring(node) or "", getattr(node, "name", file)
+            runner.run(
+                doctest.DocTestParser().get_doctest(text, {"sg": sg, "np": np}, name, file, 0)
+            )
+    assert runner.tries > 0
+    assert runner.failures == 0
 
 
-def public_callables():
-    """Every public function, and the methods of the classes at the top level, each named once."""
-    extras = [name for name, needs in EXTRAS.items() if is_available(name, needs)]
+def public_values():
+    extras = [name for name, needs in EXTRAS.items() if importlib.util.find_spec(needs)]
     pending = [sg, *(importlib.import_module(f"spectralgcn.{name}") for name in extras)]
-    found = {}
     for module in pending:
         for name in module.__all__:
             value = getattr(module, name)
-            path = f"{module.__name__}.{name}".removeprefix("spectralgcn.")
             if inspect.ismodule(value):
                 pending.append(value)
-            elif inspect.isfunction(value):
-                found.setdefault(value, path)
-            elif inspect.isclass(value) and module is sg:
-                found |= {method: method.__qualname__ for method in own_methods(value)}
-    return {path: function for function, path in found.items()}
+            else:
+                yield f"{module.__name__}.{name}", value
 
 
-def is_available(module, package):
-    return (PACKAGE / module).is_dir() and importlib.util.find_spec(package) is not None
-
-
-def own_methods(cls):
-    """The public methods that this library defines for a class or for its bases."""
-    for name, member in inspect.getmembers(cls, inspect.isroutine):
-        method = getattr(member, "__func__", member)
-        is_ours = (getattr(method, "__module__", None) or "").startswith("spectralgcn")
-        if is_ours and not name.startswith("_"):
-            yield method
+def own_members(cls):
+    """The public methods and properties that this library defines for a class or for its bases."""
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("spectralgcn")]
+    for name in {name for base in ours for name in vars(base) if not name.startswith("_")}:
+        member = getattr(cls, name)
+        if inspect.isroutine(member) or isinstance(member, property):
+            yield name, member
 
 
 def missing_parts(function):
@@ -107,5 +102,11 @@ def test_missing_parts_are_noticed():
 
 
 def test_every_public_function_has_parameters_returns_and_examples():
-    gaps = {name: missing_parts(function) for name, function in public_callables().items()}
+    gaps = {name: missing_parts(f) for name, f in public_values() if not inspect.isclass(f)}
     assert {name: parts for name, parts in gaps.items() if parts} == {}
+
+
+def test_every_public_class_method_and_property_is_described():
+    classes = {name: value for name, value in public_values() if inspect.isclass(value)}
+    members = {f"{c}.{name}": m for c, cls in classes.items() for name, m in own_members(cls)}
+    assert [name for name, each in (classes | members).items() if not inspect.getdoc(each)] == []

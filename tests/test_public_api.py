@@ -1,7 +1,8 @@
-"""Programs written against a release keep working, so public names and signatures are pinned.
+"""Public names and signatures are pinned, so that no change to them is an accident.
 
-After adding to the API, run ``python -m tests.test_public_api > tests/public_api.txt``. The
-difference may add lines, and optional parameters, but never take anything away.
+A program that follows a release's manual keeps working. A break needs a gain for users, and its
+upgrade step in docs/changes.md. Stored data always opens. After a change that is meant, run
+``python -m tests.test_public_api > tests/public_api.txt``.
 """
 
 import importlib
@@ -11,10 +12,10 @@ import re
 from pathlib import Path
 
 import spectralgcn as sg
+from tests.test_docstrings import EXTRAS
 
 ROOT = Path(__file__).parents[1]
-HAS_TORCH = importlib.util.find_spec("torch") is not None
-HAS_DASK = importlib.util.find_spec("dask") is not None
+INSTALLED = {name for name, needs in EXTRAS.items() if importlib.util.find_spec(needs)}
 OPERATORS = {"__call__", "__matmul__", "__len__", "__iter__", "__getitem__"}
 # These come from functions. Their constructors are private.
 MADE_FOR_YOU = {
@@ -61,24 +62,20 @@ def describe_class(name, cls):
 
 
 def public_api():
-    extras = ["spectralgcn.plotting", *["spectralgcn.torch", "spectralgcn.pyg"] * HAS_TORCH]
-    extras += ["spectralgcn.distributed"] * HAS_DASK
-    modules = map(importlib.import_module, ["spectralgcn", *extras])
+    modules = [sg, *(importlib.import_module(f"spectralgcn.{name}") for name in INSTALLED)]
     return sorted(line for module in modules for line in describe(module.__name__, module))
 
 
 def test_names_and_signatures_are_the_pinned_ones():
     pinned = (ROOT / "tests" / "public_api.txt").read_text(encoding="utf-8").splitlines()
-    absent = ("spectralgcn.torch.", "spectralgcn.pyg.") * (not HAS_TORCH)
-    absent += ("spectralgcn.distributed.",) * (not HAS_DASK)
+    absent = tuple(f"spectralgcn.{name}." for name in EXTRAS.keys() - INSTALLED)
     assert public_api() == [line for line in pinned if not line.startswith(absent)]
 
 
 def test_the_reference_lists_every_name():
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     listed = re.findall(r"^::: spectralgcn\.(\w+)", page, re.MULTILINE)
-    extras = ["distributed", "plotting", "pyg", "sklearn", "torch"]
-    assert sorted(listed) == sorted([*sg.__all__, *extras])
+    assert sorted(listed) == sorted([*sg.__all__, *EXTRAS])
 
 
 if __name__ == "__main__":

@@ -4,17 +4,17 @@ from functools import partial
 from typing import Any
 
 from spectralgcn._base.arrays import Array
-from spectralgcn._core.filters.base import Filter
+from spectralgcn._core.filters.base import Filter, action_of
 from spectralgcn._core.filters.chebyshev import chebyshev_filter
-from spectralgcn._core.filters.exact import ExactFilter, exact_filter
-from spectralgcn._core.fourier import FourierBasis, fourier_basis
+from spectralgcn._core.filters.exact import ExactFilter, basis_and_gains, exact_filter
+from spectralgcn._core.fourier import FourierBasis, fourier_basis, modes_of
 from spectralgcn._core.laplacian import Laplacian
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.door import declared_real
 from spectralgcn.banks import itersine
-from spectralgcn.banks._shifts import Shifted
 from spectralgcn.kernels import Bank
-from spectralgcn.kernels._kernel import KernelLike, as_kernel
+from spectralgcn.kernels._composite import Shifted
+from spectralgcn.kernels._kernel import KernelLike, as_kernel, traits_of
 
 _BANDS = 16
 
@@ -53,14 +53,14 @@ def windowed_transform(L_or_basis: Laplacian | FourierBasis, x: Any, window: Ker
     """
     _check_source(L_or_basis)
     kernel = as_kernel(window)
-    if kernel._n_members:
+    if traits_of(kernel).n_members:
         raise ValueError("window must be one kernel, got a bank. For a bank, use spectrogram.")
     basis = _as_basis(L_or_basis)
     n, k = basis.eigenvectors.shape
     f = exact_filter(basis, kernel) if k == n else chebyshev_filter(basis.laplacian, kernel)
-    transform = partial(_windowed, f, basis)
+    action, transform = action_of(f), partial(_windowed, f, basis)
     return map_signal(
-        transform, x, f._backend, f._nodes, members_out=k, makes_complex=f._is_complex
+        transform, x, action.backend, action.nodes, members_out=k, makes_complex=action.is_complex
     )
 
 
@@ -108,7 +108,8 @@ def spectrogram(
         f: Filter = exact_filter(L_or_basis, bands)
     else:
         f = chebyshev_filter(L_or_basis, bands, tol=tol)
-    energies = map_signal(partial(_energies, f), x, f._backend, f._nodes, members_out=len(bands))
+    backend, nodes = action_of(f).backend, action_of(f).nodes
+    energies = map_signal(partial(_energies, f), x, backend, nodes, members_out=len(bands))
     return declared_real(energies)
 
 
@@ -145,16 +146,16 @@ def _as_basis(source: Laplacian | FourierBasis) -> FourierBasis:
 
 def _windowed(f: Filter, basis: FourierBasis, block: Array) -> Array:
     """Column k of the transform is the window's filter applied to x·conj(u_k)."""
-    waves = basis._upload(basis.eigenvectors.conj(), block.dtype)
+    waves = modes_of(basis).upload(basis.eigenvectors.conj(), block.dtype)
     modulated = block[:, :, None] * waves[:, None, :]
-    return f._apply(modulated.reshape(len(block), -1)).reshape(modulated.shape)
+    return action_of(f).apply(modulated.reshape(len(block), -1)).reshape(modulated.shape)
 
 
 def _energies(f: Filter, block: Array) -> Array:
-    return abs(f._apply(block)) ** 2
+    return abs(action_of(f).apply(block)) ** 2
 
 
 def _atom_energies(f: ExactFilter) -> Any:
     """‖h(L)·δ_i‖² = m_i·Σ_k |h(λ_k)|²·|u_k[i]|², in the mass's norm and over that of δ_i."""
-    basis = f._basis
-    return (basis.laplacian.mass[:, None] * abs(basis.eigenvectors) ** 2) @ abs(f._gains) ** 2
+    basis, gains = basis_and_gains(f)
+    return (basis.laplacian.mass[:, None] * abs(basis.eigenvectors) ** 2) @ abs(gains) ** 2

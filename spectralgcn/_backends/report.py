@@ -5,12 +5,13 @@ import sys
 
 from spectralgcn._backends import describe_device, why_unusable
 from spectralgcn._base.threads import thread_count
+from spectralgcn._stored import Stored
 
 _REQUIRED = ["numpy", "scipy", "numba"]
 _OPTIONAL = ["cupy-cuda12x", "cupy-cuda13x", "cupy", "torch", "dask", "pandas", "matplotlib"]
 
 
-class Report(str):
+class Report(Stored, str):
     """Text that a prompt or a notebook shows as it is, without quotes."""
 
     __slots__ = ()

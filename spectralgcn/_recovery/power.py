@@ -110,10 +110,6 @@ class PowerSpectrum(Kernel):
     def _width(self) -> float:
         return float(self._offsets(self._interval.upper))
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Without SciPy's curve, which may not open in its other versions."""
-        return {name: value for name, value in vars(self).items() if name != "_spline"}
-
     @cached_property
     def _spline(self) -> Any:
         from scipy.interpolate import PchipInterpolator  # Slow to import.

@@ -10,8 +10,10 @@ from spectralgcn._recovery.interpolate import interpolate
 from spectralgcn._signals.containers import is_data_array, is_mapping, is_table
 from spectralgcn._signals.results import relabel
 from spectralgcn._signals.selection import encode_classes, node_mask
+from spectralgcn._stored import stored_tuple
 
 
+@stored_tuple
 class Propagation(NamedTuple):
     """What `propagate_labels` returns."""
 

@@ -11,15 +11,16 @@ from spectralgcn._analysis.density.probes import (
     squeezing_gamma,
 )
 from spectralgcn._base.arrays import Array
+from spectralgcn._core.filters.base import action_of
 from spectralgcn._core.filters.chebyshev import chebyshev_filter
-from spectralgcn._core.filters.polynomial import PolynomialFilter
+from spectralgcn._core.filters.series import PolynomialFilter
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.operator import promoted
 from spectralgcn._numerics.series import fit_to_tolerance
 from spectralgcn._numerics.solve.resolvent import in_double
 from spectralgcn._recovery.smoothing import check_semidefinite
 from spectralgcn.banks import meyer
-from spectralgcn.kernels._kernel import KernelLike, as_kernel
+from spectralgcn.kernels._kernel import KernelLike, as_kernel, target_of, traits_of
 
 _PROBES = 64
 """The norm of an atom is then known to 9%."""
@@ -45,7 +46,7 @@ class WaveletShrinkage:
         self._sampler = SpectrumSampler(spectrum, gamma)
         self._filter = _squeezed_meyer(L, self._sampler) if gamma else _bank_filter(L, bank)
         members = self._filter.coefficients.shape[1]
-        self.makes_complex = self._filter._is_complex
+        self.makes_complex = action_of(self._filter).is_complex
         self._tol = tol
         self._noise = noise
         self._operator = spectrum.operator
@@ -69,10 +70,10 @@ class WaveletShrinkage:
         backend = self._operator.backend
         noise = self._estimate_noise(block) if self._noise is None else np.array([self._noise])
         limits = backend.to_device(self._limits) * backend.to_device(noise[:, None])
-        coefficients = self._filter._apply(block)
+        coefficients = action_of(self._filter).apply(block)
         sizes = backend.xp.maximum(abs(coefficients), limits)
         kept = 1 - (limits / backend.xp.where(sizes > 0, sizes, 1.0)) ** 2
-        return self._filter._least_squares(
+        return action_of(self._filter).invert(
             self._tol, (coefficients * kept).astype(coefficients.dtype)
         )
 
@@ -91,7 +92,7 @@ def _bank_filter(L: Laplacian, bank: KernelLike | None) -> PolynomialFilter:
     if bank is None:
         octaves = math.ceil(math.log2(spectral_range(spectrum_of(L))))
         bank = meyer(5 + octaves, L.spectral_bound or 1.0)
-    if (as_kernel(bank)._n_members or 1) < 2:
+    if (traits_of(as_kernel(bank)).n_members or 1) < 2:
         raise ValueError(
             f"bank must hold a low-pass kernel and then wavelets, got {bank!r}. "
             "Use a design from spectralgcn.banks."
@@ -103,5 +104,5 @@ def _squeezed_meyer(L: Laplacian, sampler: SpectrumSampler) -> PolynomialFilter:
     """The default bank as a function of s. Its last wavelet takes all the outlying eigenvalues."""
     # A typical eigenvalue lies at a third of the interval, so this is the usual bank there.
     bank = meyer(7, sampler.interval.upper)
-    series = fit_to_tolerance(bank._target(sampler.interval), bank._default_tol)
+    series = fit_to_tolerance(target_of(bank, sampler.interval), traits_of(bank).default_tol)
     return PolynomialFilter(sampler.operator, L.graph.nodes, sampler.interval, series.coefficients)

@@ -15,10 +15,16 @@ array([1., 2., 4.])
 """
 
 from spectralgcn.banks._frames import complement, frame_bounds
-from spectralgcn.banks._pairs import held, papadakis, regular, simoncelli
-from spectralgcn.banks._shifts import gabor
-from spectralgcn.banks._uniform import half_cosine, itersine
 from spectralgcn.banks._wavelets import abspline, mexican_hat, meyer, simple_tight
+from spectralgcn.banks._windows import (
+    gabor,
+    half_cosine,
+    held,
+    itersine,
+    papadakis,
+    regular,
+    simoncelli,
+)
 
 __all__ = [
     "abspline",

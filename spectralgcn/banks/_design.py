@@ -1,73 +1,62 @@
 """What the designs share."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spectralgcn._base.arrays import Floats, Sampler
 from spectralgcn._base.checks import check_integer, check_real
 from spectralgcn.kernels import Bank, Kernel
+from spectralgcn.kernels._kernel import PIECEWISE_TOL, Traits
 
 MAX_FILTERS = 1000
-PIECEWISE_TOL = 1e-2
-"""The default tolerance of a kernel with corners, whose Chebyshev series converges slowly."""
 
 Curve = Callable[[Floats], Floats]
 Gains = Callable[[Floats, slice], Floats]
-"""From a column of λ/lambda_max and a range of members, to a column for each of those members.
-
-Pickles hold these as partials, so their names and their leading arguments must stay.
-"""
+"""From a column of λ/lambda_max and a range of members, to a column for each of those members."""
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class _Design(Kernel):
-    name: str
+class Shape(NamedTuple):
+    """A design on [0, 1]."""
+
     gains: Gains
-    size: int
-    lambda_max: float
-    marks: tuple[float, ...]
-    piecewise: bool
+    marks: Iterable[float]
+    """Its peaks and corners."""
+    is_piecewise: bool = True
+
+
+class Design(Kernel):
+    """A shape stretched to [0, lambda_max], with the call that made it."""
+
+    def __init__(self, name: str, arguments: dict[str, Any], shape: Shape) -> None:
+        self.name, self.arguments = name, arguments
+        self._shape = shape
+        self._end = check_real("lambda_max", arguments["lambda_max"], above=0)
+        self._size = shape.gains(np.zeros((1, 1)), slice(0, MAX_FILTERS)).shape[1]
 
     def _evaluate(self, lam: Floats) -> Floats:
-        return self._at(lam)(slice(0, self.size))
+        return self._at(lam)(slice(0, self._size))
 
     def _at(self, lam: Floats) -> Sampler:
-        return partial(self.gains, lam[:, None] / self.lambda_max)
-
-    @property
-    def _n_members(self) -> int:
-        return self.size
+        return partial(self._shape.gains, lam[:, None] / self._end)
 
     @cached_property
-    def _landmarks(self) -> tuple[float, ...]:
-        return tuple(self.lambda_max * mark for mark in self.marks)
-
-    @property
-    def _default_tol(self) -> float:
-        return PIECEWISE_TOL if self.piecewise else super()._default_tol
-
-    @property
-    def _design_end(self) -> float:
-        return self.lambda_max
-
-    @property
-    def _covered_up_to(self) -> float:
-        return self.lambda_max
+    def _traits(self) -> Traits:
+        marks = tuple(self._end * mark for mark in self._shape.marks)
+        smooth = Traits(self._size, landmarks=marks, design_end=self._end, covered_up_to=self._end)
+        return replace(smooth, default_tol=PIECEWISE_TOL) if self._shape.is_piecewise else smooth
 
     def __repr__(self) -> str:
-        return f"{self.name}({self.size} filters on [0, {self.lambda_max:g}])"
+        return f"{self.name}({self._size} filters on [0, {self._end:g}])"
 
 
-def design(
-    name: str, gains: Gains, lambda_max: float, marks: Iterable[float], *, piecewise: bool = True
-) -> Bank:
-    """A bank from its gains. `marks` are its peaks and corners, as fractions of `lambda_max`."""
-    lambda_max = check_real("lambda_max", lambda_max, above=0)
-    size = gains(np.zeros((1, 1)), slice(0, MAX_FILTERS)).shape[1]
-    return Bank([_Design(name, gains, size, lambda_max, tuple(marks), piecewise)])
+def design(name: str, shape: Shape, **arguments: Any) -> Bank:
+    """The bank that the public function `name` makes of these arguments, which a pickle holds."""
+    plain = {key: np.asarray(value).tolist() for key, value in arguments.items()}
+    return Bank([Design(name, plain, shape)])
 
 
 def check_size(n_filters: int, at_least: int = 2) -> int:

@@ -1,14 +1,12 @@
 """How evenly a bank covers the spectrum, and the kernel that evens it out."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from spectralgcn._base.arrays import Floats, batches
+from spectralgcn._base.arrays import Floats
 from spectralgcn._base.checks import check_real
 from spectralgcn._numerics.interval import Interval
-from spectralgcn.banks._design import PIECEWISE_TOL
-from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel
+from spectralgcn.kernels._composite import Complement, total_power
+from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel, check_poles, traits_of
 
 _SAMPLES = 2**13
 _ZOOMS = 7
@@ -39,11 +37,11 @@ def frame_bounds(kernel: KernelLike, lambda_max: float) -> tuple[float, float]:
     """
     h = as_kernel(kernel)
     upper = check_real("lambda_max", lambda_max, at_least=0)
-    h._check_poles(Interval(0.0, upper))
-    marks = np.array(h._landmarks + h._breakpoints)
+    check_poles(h, Interval(0.0, upper))
+    marks = np.array(traits_of(h).marks)
     fractions = np.r_[np.linspace(0, 1, _SAMPLES + 1), np.geomspace(1e-16, 1, _SAMPLES)]
     points = np.unique(np.r_[upper * fractions, marks, np.nextafter(marks, np.inf)].clip(0, upper))
-    power = _power(h, points)
+    power = total_power(h, points)
     return _extreme(h, points, power, 1), _extreme(h, points, power, -1)
 
 
@@ -80,36 +78,7 @@ def complement(kernel: KernelLike, lambda_max: float, *, bound: float | None = N
             f"bound={bound!r} is below the kernel's upper frame bound. Pass at least {greatest!r}, "
             "or leave it out."
         )
-    return _Complement(as_kernel(kernel), bound)
-
-
-@dataclass(frozen=True, repr=False)
-class _Complement(Kernel):
-    kernel: Kernel
-    bound: float
-
-    def _evaluate(self, lam: Floats) -> Floats:
-        missing = self.bound - _power(self.kernel, lam)
-        # For a tight bank `missing` is only rounding, whose square root would be as large as 1e-8.
-        return np.sqrt(np.where(missing > 1e-14 * self.bound, missing, 0.0))
-
-    @property
-    def _parts(self) -> tuple[Kernel, ...]:
-        return (self.kernel,)
-
-    @property
-    def _default_tol(self) -> float:
-        return PIECEWISE_TOL
-
-    def __repr__(self) -> str:
-        return f"complement({self.kernel!r}, bound={self.bound:g})"
-
-
-def _power(h: Kernel, lam: Floats) -> Floats:
-    sample, power = h._sampler(lam), np.zeros(len(lam))
-    for members in batches(h._n_members or 1, len(lam)):
-        power += (abs(sample(members)) ** 2).sum(axis=1)
-    return power
+    return Complement(as_kernel(kernel), bound)
 
 
 def _extreme(h: Kernel, points: Floats, power: Floats, sign: int) -> float:
@@ -118,5 +87,5 @@ def _extreme(h: Kernel, points: Floats, power: Floats, sign: int) -> float:
         best = int((sign * power).argmin())
         left, right = points[max(best - 1, 0)], points[min(best + 1, len(points) - 1)]
         points = np.unique(np.r_[np.linspace(left, right, 64), points[best]])
-        power = _power(h, points)
+        power = total_power(h, points)
     return sign * float((sign * power).min())

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from spectralgcn._base.arrays import Floats
 from spectralgcn._base.checks import check_integer, check_real
-from spectralgcn.banks._design import MAX_FILTERS, Curve, check_size, crossfades, design
+from spectralgcn.banks._design import MAX_FILTERS, Curve, Shape, check_size, crossfades, design
 from spectralgcn.kernels import Bank
 
 MAX_OCTAVES = 50
@@ -55,7 +55,9 @@ def mexican_hat(
     factors = _log_scales(n_filters, lambda_max, span, scales)
     heights = np.sqrt(factors / lambda_max) if normalize else 1.0
     gains = partial(_dilations, _hat, factors, heights, 1.2 / np.e, 0.4 / span)
-    return design("mexican_hat", gains, lambda_max, 1 / factors, piecewise=False)
+    shape = Shape(gains, 1 / factors, is_piecewise=False)
+    options = {"span": span, "normalize": normalize, "scales": scales}
+    return design("mexican_hat", shape, n_filters=n_filters, lambda_max=lambda_max, **options)
 
 
 def abspline(
@@ -90,7 +92,9 @@ def abspline(
     """
     factors = _log_scales(n_filters, lambda_max, span, scales)
     gains = partial(_dilations, _spline, factors, 1.0, 1 + 2 / 27**0.5, 0.6 / span)
-    return design("abspline", gains, lambda_max, np.r_[1 / factors, 2 / factors])
+    shape = Shape(gains, np.r_[1 / factors, 2 / factors])
+    options = {"span": span, "scales": scales}
+    return design("abspline", shape, n_filters=n_filters, lambda_max=lambda_max, **options)
 
 
 def meyer(n_filters: int, lambda_max: float, *, scales: ArrayLike | None = None) -> Bank:
@@ -121,11 +125,7 @@ def meyer(n_filters: int, lambda_max: float, *, scales: ArrayLike | None = None)
     array([[1.   , 0.   , 0.   ],
            [0.   , 0.707, 0.707]])
     """
-    if scales is not None:
-        return _scaled_octaves(
-            "meyer", _meyer_ramp, 4 / 3 / _given_scales(n_filters, lambda_max, scales), lambda_max
-        )
-    return _octaves("meyer", _meyer_ramp, n_filters, lambda_max)
+    return _octaves("meyer", _meyer_ramp, 4 / 3, n_filters, lambda_max, scales)
 
 
 def simple_tight(n_filters: int, lambda_max: float, *, scales: ArrayLike | None = None) -> Bank:
@@ -150,14 +150,7 @@ def simple_tight(n_filters: int, lambda_max: float, *, scales: ArrayLike | None 
     >>> sg.banks.simple_tight(2, 2.0)(1.5).round(3)
     array([0.866, 0.5  ])
     """
-    if scales is not None:
-        return _scaled_octaves(
-            "simple_tight",
-            _simple_ramp,
-            1 / 2 / _given_scales(n_filters, lambda_max, scales),
-            lambda_max,
-        )
-    return _octaves("simple_tight", _simple_ramp, n_filters, lambda_max)
+    return _octaves("simple_tight", _simple_ramp, 1 / 2, n_filters, lambda_max, scales)
 
 
 def _log_scales(n_filters: int, lambda_max: float, span: float, scales: ArrayLike | None) -> Floats:
@@ -216,7 +209,20 @@ def _spline(x: Floats) -> Floats:
     return np.select([x < 1, x < 2], [x**2, cubic], 4 / np.maximum(x, 2) ** 2)
 
 
-def _octaves(name: str, ramp: Curve, n_filters: int, lambda_max: float) -> Bank:
+def _octaves(
+    name: str, ramp: Curve, peak: float, n_filters: int, lambda_max: float, scales: ArrayLike | None
+) -> Bank:
+    """The wavelet of scale s peaks at λ = peak/s."""
+    if scales is None:
+        edges = _octave_edges(name, n_filters)
+        shape = Shape(partial(crossfades, ramp, edges[:-1], edges[1:]), edges)
+    else:
+        peaks = peak / _given_scales(n_filters, lambda_max, scales)
+        shape = Shape(partial(_two_octaves, ramp, peaks), np.r_[peaks / 2, peaks, 2 * peaks])
+    return design(name, shape, n_filters=n_filters, lambda_max=lambda_max, scales=scales)
+
+
+def _octave_edges(name: str, n_filters: int) -> Floats:
     if check_integer("n_filters", n_filters, at_least=2) > MAX_OCTAVES:
         raise ValueError(
             f"n_filters must be at most {MAX_OCTAVES}, got {n_filters:,}. Each filter of {name} "
@@ -224,13 +230,7 @@ def _octaves(name: str, ramp: Curve, n_filters: int, lambda_max: float) -> Bank:
             f"eigenvalues. For up to {MAX_FILTERS:,} filters use itersine, which is tight too, or "
             "mexican_hat."
         )
-    edges: Floats = np.exp2(np.arange(1 - int(n_filters), 1))
-    return design(name, partial(crossfades, ramp, edges[:-1], edges[1:]), lambda_max, edges)
-
-
-def _scaled_octaves(name: str, ramp: Curve, peaks: Floats, lambda_max: float) -> Bank:
-    marks = np.r_[peaks / 2, peaks, 2 * peaks]
-    return design(name, partial(_two_octaves, ramp, peaks), lambda_max, marks)
+    return np.exp2(np.arange(1 - int(n_filters), 1))
 
 
 def _two_octaves(ramp: Curve, peaks: Floats, u: Floats, members: slice) -> Floats:

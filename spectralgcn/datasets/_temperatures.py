@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from spectralgcn._base.arrays import Floats
 from spectralgcn._core.graph import Graph
+from spectralgcn._stored import Stored
 
 _NEIGHBOURS = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Temperatures:
+class Temperatures(Stored):
     """Weather stations and their readings, as `us_temperatures` returns them.
 
     Attributes

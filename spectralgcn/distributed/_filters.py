@@ -5,9 +5,9 @@ from typing import Any, NoReturn, Self
 
 from spectralgcn._base.checks import check_choice
 from spectralgcn._core.filters.gcn import GcnFilter
-from spectralgcn._core.filters.polynomial import PolynomialFilter
+from spectralgcn._core.filters.series import PolynomialFilter, polynomial_filter
 from spectralgcn._core.graph.partitioned import Partitioned, cannot_run
-from spectralgcn.distributed._operator import Result
+from spectralgcn.distributed._operator import PartitionedOperator, Result
 from spectralgcn.distributed._signals import map_parts
 
 
@@ -37,14 +37,8 @@ class PartitionedFilter(Partitioned, PolynomialFilter):
         check_backend(backend)
         return self
 
-    def inverse(self, y: Any, *, tol: float = 1e-10) -> NoReturn:
-        raise cannot_run("A filter's inverse")
-
-    def atoms(self, nodes: Any) -> NoReturn:
-        raise cannot_run("A filter's atoms")
-
-    def as_linear_operator(self) -> NoReturn:
-        raise cannot_run("as_linear_operator")
+    def _action(self) -> NoReturn:
+        raise cannot_run("This function")
 
     def __repr__(self) -> str:
         n_parts = len(self._operator.layout.chunks)
@@ -53,3 +47,8 @@ class PartitionedFilter(Partitioned, PolynomialFilter):
 
 class PartitionedGcnFilter(PartitionedFilter, GcnFilter):
     """The GCN rule on a partitioned graph."""
+
+    _is_directed = False
+
+
+polynomial_filter.register(PartitionedOperator, PartitionedFilter)

@@ -5,6 +5,7 @@ from typing import Any
 from spectralgcn._core.filters.gcn import POWERS
 from spectralgcn._core.graph import Graph
 from spectralgcn._core.graph.partitioned import GraphInParts, cannot_run
+from spectralgcn._stored import Immutable
 from spectralgcn.distributed._filters import PartitionedGcnFilter, check_backend
 from spectralgcn.distributed._laplacian import PartitionedLaplacian
 from spectralgcn.distributed._layout import Layout, halo_degrees
@@ -12,7 +13,7 @@ from spectralgcn.distributed._operator import PartitionedOperator
 from spectralgcn.distributed._rules import Rule
 
 
-class PartitionedGraph(GraphInParts):
+class PartitionedGraph(GraphInParts, Immutable):
     """An undirected graph whose rows are spread over Dask's workers. `partition` makes one.
 
     The workers free its parts once it, its Laplacians, its filters and their results are gone.

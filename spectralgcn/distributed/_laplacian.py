@@ -35,6 +35,3 @@ class PartitionedLaplacian(Partitioned, Laplacian):
     def __matmul__(self, x: Any) -> Any:
         operator = self._spectrum.operator
         return map_parts(operator.multiply, x, operator.layout.chunks)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._graph, self._kind)

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from spectralgcn._base.arrays import Floats
+from spectralgcn._stored import Stored
 from spectralgcn.distributed._part import Part, Summary
 from spectralgcn.distributed._tasks import Offer, Tasks, as_array, exchange, new_names, persist
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Layout(Stored):
     parts: Any
     """A persisted collection with a `Part` for each chunk."""
     chunks: tuple[int, ...]

@@ -10,6 +10,7 @@ import numpy as np
 
 from spectralgcn._backends.protocol import CURRENT, Steps
 from spectralgcn._numerics.operator import real_columns
+from spectralgcn._stored import Stored
 from spectralgcn.distributed import _state
 from spectralgcn.distributed._layout import Layout
 from spectralgcn.distributed._rules import Rule
@@ -45,7 +46,7 @@ class LazyBackend:
     xp = SimpleNamespace(empty=Result, ascontiguousarray=lambda block: block)
 
 
-class PartitionedOperator:
+class PartitionedOperator(Stored):
     """Blocks are Dask arrays of shape (n, width), with a chunk of rows for each part."""
 
     dtype = np.dtype(np.float64)

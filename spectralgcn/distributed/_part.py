@@ -12,12 +12,13 @@ from scipy.sparse import csr_array
 from spectralgcn._base.arrays import Floats, Integers
 from spectralgcn._core.graph import Graph, graph_from_numbered, loop_weights, without_loops
 from spectralgcn._core.graph.edges import Edges
+from spectralgcn._stored import Stored, stored_tuple
 from spectralgcn.distributed._edges import EdgeBatch
 from spectralgcn.distributed._tasks import Outlets, Spillable
 
 
 @dataclass(frozen=True, eq=False)
-class Part(Spillable):
+class Part(Spillable, Stored):
     """It stores nothing for a node that no edge names, and no weights if all of them are 1.
 
     The columns are the part's own nodes and then its halo, each in ascending order. A row keeps
@@ -56,6 +57,7 @@ class Part(Spillable):
         )
 
 
+@stored_tuple
 class Summary(NamedTuple):
     """What the client knows about a part."""
 

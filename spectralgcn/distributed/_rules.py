@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from spectralgcn._base.arrays import Floats
 from spectralgcn._core.laplacian import degree_divisors
+from spectralgcn._stored import Stored
 from spectralgcn.distributed._part import Part
 
 
@@ -24,7 +25,7 @@ class Scaling(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rule:
+class Rule(Stored):
     """D⁻ᵃ·(D − A)·D⁻ᵇ / unit, or with `self_loops` D̃⁻ᵃ·Ã·D̃⁻ᵇ / unit for Ã = A + self_loops·I."""
 
     row_power: float

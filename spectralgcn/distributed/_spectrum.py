@@ -14,7 +14,6 @@ from spectralgcn._core.graph.partitioned import Partitioned
 from spectralgcn._core.laplacian import KINDS
 from spectralgcn._numerics.interval import Interval, scaled_disc_bound
 from spectralgcn._numerics.lanczos import Lanczos
-from spectralgcn.distributed._filters import PartitionedFilter
 from spectralgcn.distributed._layout import Layout
 from spectralgcn.distributed._operator import PartitionedOperator
 from spectralgcn.distributed._rules import Rule
@@ -24,7 +23,6 @@ from spectralgcn.distributed._tasks import Tasks, as_array, new_names, persist
 class PartitionedSpectrum(Partitioned):
     """Its attributes mean what those of `Spectrum` do."""
 
-    filter_class = PartitionedFilter
     backend = PartitionedOperator.backend
     has_null_space = True
     bottom_estimate = 0.0

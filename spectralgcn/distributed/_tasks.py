@@ -15,6 +15,8 @@ from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
+from spectralgcn._stored import Stored
+
 Key: TypeAlias = tuple[Any, ...]
 Tasks: TypeAlias = dict[Key, Any]
 Chunks: TypeAlias = tuple[tuple[int, ...], ...]
@@ -28,7 +30,7 @@ class Spillable:
 
 
 @dataclass(frozen=True, eq=False)
-class Outlets(Spillable):
+class Outlets(Spillable, Stored):
     """The rows of one part that other parts need."""
 
     rows: NDArray[np.int32]

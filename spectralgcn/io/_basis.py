@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._core.fourier import FourierBasis
+from spectralgcn._core.fourier import FourierBasis, modes_of
 from spectralgcn._core.laplacian import KINDS, Laplacian, spectrum_of
 from spectralgcn._numerics.eigen.problem import Eigenpairs
 from spectralgcn.io._files import PathLike, as_path, atomic_write, naming, parsing
@@ -38,7 +38,7 @@ def write_basis(path: PathLike, basis: FourierBasis) -> None:
             f"basis must be a FourierBasis, got {type(basis).__name__}. "
             "Make one with spectralgcn.fourier_basis(L, k)."
         )
-    values, vectors, residuals = basis._pairs
+    values, vectors, residuals = modes_of(basis).pairs
     version, digest = _identity(basis.laplacian)
     with atomic_write(path) as file:
         np.savez(
@@ -46,7 +46,7 @@ def write_basis(path: PathLike, basis: FourierBasis) -> None:
             format=FORMAT,
             version=version,
             kind=basis.laplacian.kind,
-            which=basis._which,
+            which=modes_of(basis).which,
             eigenvalues=values,
             vectors=vectors,
             residuals=residuals,

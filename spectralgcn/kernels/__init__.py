@@ -10,10 +10,20 @@ Examples
 array([1.   , 1.632])
 """
 
-from spectralgcn.kernels._bank import Bank
-from spectralgcn.kernels._ideal import BandPass, HighPass, LowPass
+from spectralgcn.kernels._builtin import (
+    BandPass,
+    Expwin,
+    Gaussian,
+    Heat,
+    HighPass,
+    LowPass,
+    PageRank,
+    Polynomial,
+    Tikhonov,
+    Wave,
+)
+from spectralgcn.kernels._composite import Bank
 from spectralgcn.kernels._kernel import Kernel
-from spectralgcn.kernels._smooth import Expwin, Gaussian, Heat, PageRank, Polynomial, Tikhonov, Wave
 
 __all__ = [
     "BandPass",

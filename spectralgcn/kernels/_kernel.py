@@ -1,4 +1,4 @@
-"""What every kernel shares: evaluation, declared features and pointwise arithmetic."""
+"""What every kernel shares, and the plain functions through which the library reads one."""
 
 import math
 import operator
@@ -6,6 +6,7 @@ import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from numbers import Number
 from typing import Any, TypeAlias
@@ -17,9 +18,13 @@ from spectralgcn._base.arrays import Floats, Sampler
 from spectralgcn._base.checks import check_real
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.series import Target
+from spectralgcn._stored import Immutable
 from spectralgcn.kernels._zeros import find_zero
 
 KernelLike: TypeAlias = Callable[[Any], Any]
+
+PIECEWISE_TOL = 1e-2
+"""The default tolerance of a kernel with corners, whose Chebyshev series converges slowly."""
 
 _OPERATIONS = {
     "+": operator.add,
@@ -30,7 +35,48 @@ _OPERATIONS = {
 }
 
 
-class Kernel(ABC):
+@dataclass(frozen=True)
+class Traits:
+    """What a kernel declares of itself, so that an approximation misses nothing."""
+
+    n_members: int | None = None
+    """The size of a bank, or None for a single kernel."""
+    breakpoints: tuple[float, ...] = ()
+    """Where h jumps."""
+    landmarks: tuple[float, ...] = ()
+    """Where h has a peak or a corner that sampling might miss."""
+    default_tol: float = 1e-8
+    design_end: float = 0.0
+    """The end of the interval that it was designed for, or 0 if there is none."""
+    covered_up_to: float = math.inf
+    """The λ above which a design in it was not meant to work."""
+    is_opaque: bool = False
+    """Whether it holds a caller's function, whose features are unknown."""
+
+    @property
+    def marks(self) -> tuple[float, ...]:
+        return self.landmarks + self.breakpoints
+
+    @property
+    def n_columns(self) -> int:
+        return self.n_members or 1
+
+    @classmethod
+    def inherited(cls, parts: Iterable["Kernel"], n_members: int | None) -> "Traits":
+        """Those of a kernel that is made of others."""
+        each = [part._traits for part in parts]
+        return cls(
+            n_members,
+            _distinct(traits.breakpoints for traits in each),
+            _distinct(traits.landmarks for traits in each),
+            max(traits.default_tol for traits in each),
+            max(traits.design_end for traits in each),
+            min(traits.covered_up_to for traits in each),
+            any(traits.is_opaque for traits in each),
+        )
+
+
+class Kernel(Immutable, ABC):
     """The type of the built-in kernels. For one of your own, write a plain function of λ.
 
     Examples
@@ -43,23 +89,7 @@ class Kernel(ABC):
     __array_ufunc__ = None  # So that a NumPy scalar on the left defers to our operators.
 
     def __call__(self, lam: ArrayLike) -> NDArray[Any]:
-        """The gain h(λ).
-
-        Parameters
-        ----------
-        lam
-            A value of λ, or an array of them.
-
-        Returns
-        -------
-        array
-            In the shape of `lam`. A bank adds a last axis.
-
-        Examples
-        --------
-        >>> sg.kernels.Tikhonov(1.0)([0.0, 3.0])
-        array([1.  , 0.25])
-        """
+        """The gain h(λ), in the shape of `lam`. A bank adds a last axis."""
         points = np.asarray(lam, dtype=np.float64)
         values = self._evaluate(points.ravel())
         return values.reshape(points.shape + values.shape[1:])[()]
@@ -70,97 +100,16 @@ class Kernel(ABC):
 
     def _at(self, lam: Floats) -> Sampler:
         """h at these points, for any range of members. A bank computes only those asked for."""
-        values = self._evaluate(lam).reshape(len(lam), self._n_members or 1)
-        return lambda members: values[:, members] if self._n_members else values
+        values = self._evaluate(lam).reshape(len(lam), self._traits.n_columns)
+        return lambda members: values[:, members] if self._traits.n_members else values
 
-    @property
-    def _parts(self) -> tuple["Kernel", ...]:
-        """The kernels that this one is made of, whose declared features it inherits."""
-        return ()
-
-    @property
-    def _breakpoints(self) -> tuple[float, ...]:
-        """Where h jumps."""
-        return _distinct(part._breakpoints for part in self._parts)
-
-    @property
-    def _landmarks(self) -> tuple[float, ...]:
-        """Where h has a peak or a corner that sampling might miss."""
-        return _distinct(part._landmarks for part in self._parts)
-
-    @property
-    def _default_tol(self) -> float:
-        return max((part._default_tol for part in self._parts), default=1e-8)
-
-    def _checked_tol(self, tol: float | None) -> float:
-        return self._default_tol if tol is None else check_real("tol", tol, above=0, below=1)
-
-    @property
-    def _design_end(self) -> float:
-        """The end of the interval that it was designed for, or 0 if there is none."""
-        return max((part._design_end for part in self._parts), default=0.0)
-
-    @property
-    def _covered_up_to(self) -> float:
-        """The λ above which a design in it was not meant to work. Without one it is infinite."""
-        return min((part._covered_up_to for part in self._parts), default=math.inf)
-
-    @property
-    def _n_members(self) -> int | None:
-        """The size of a bank, or None for a single kernel."""
-        return None
-
-    @property
-    def _is_opaque(self) -> bool:
-        """Whether it holds a caller's function, whose features are unknown."""
-        return any(part._is_opaque for part in self._parts)
+    @cached_property
+    def _traits(self) -> Traits:
+        return Traits()
 
     def _pole_in(self, interval: Interval) -> float | None:
         """A λ in the interval where h, or a part of it, divides by zero."""
-        return first_pole(self._parts, interval)
-
-    def _check_poles(self, interval: Interval) -> None:
-        with np.errstate(all="ignore"):
-            pole = self._pole_in(interval)
-        if pole is not None:
-            raise ValueError(
-                f"The kernel {self!r} divides by zero at λ = {pole:.6g}, inside the interval "
-                f"{interval} that holds the eigenvalues, so no approximation can follow it. Choose "
-                "parameters that move this pole out of the interval, or use exact_filter, which "
-                "needs the kernel only at the eigenvalues."
-            )
-
-    def _sample(self, lam: Floats) -> NDArray[Any]:
-        """Finite values at a vector of points, always with a column for each member."""
-        with np.errstate(all="ignore"):
-            return self._finite(lam, self._evaluate(lam).reshape(len(lam), self._n_members or 1))
-
-    def _sampler(self, lam: Floats) -> Sampler:
-        """As `_sample`, for one range of members at a time."""
-        with np.errstate(all="ignore"):
-            unchecked = self._at(lam)
-
-        def sample(members: slice) -> NDArray[Any]:
-            with np.errstate(all="ignore"):
-                return self._finite(lam, unchecked(members))
-
-        return sample
-
-    def _finite(self, lam: Floats, values: NDArray[Any]) -> NDArray[Any]:
-        if not np.isfinite(values).all():
-            point, member = np.argwhere(~np.isfinite(values))[0]
-            raise ValueError(
-                f"The kernel {self!r} is {values[point, member]} at λ = {lam[point]:g}, but must "
-                "be finite on the spectrum. Give it a value there, with np.where for example."
-            )
-        return values
-
-    def _target(self, interval: Interval) -> Target:
-        """This kernel as a function to approximate. A series measures λ from the lower end."""
-        self._check_poles(interval)
-        lower, count = interval.lower, self._n_members or 1
-        marks = tuple(mark - lower for mark in self._landmarks + self._breakpoints)
-        return Target(lambda offsets: self._sampler(lower + offsets), interval.width, marks, count)
+        return None
 
     def _like(self, result: "Kernel") -> "Kernel":
         """The result of arithmetic with this kernel, which a Bank turns into a Bank."""
@@ -200,16 +149,6 @@ class Kernel(ABC):
         return _combine(-1, "*", self)
 
 
-def first_pole(kernels: Iterable[Kernel], interval: Interval) -> float | None:
-    poles = (kernel._pole_in(interval) for kernel in kernels)
-    return next((pole for pole in poles if pole is not None), None)
-
-
-def _distinct(groups: Iterable[tuple[float, ...]]) -> tuple[float, ...]:
-    """Each point once, since all the members of a design declare the same ones."""
-    return tuple(dict.fromkeys(chain.from_iterable(groups)))
-
-
 def as_kernel(kernel: KernelLike) -> Kernel:
     if isinstance(kernel, Kernel):
         return kernel
@@ -220,11 +159,76 @@ def as_kernel(kernel: KernelLike) -> Kernel:
             f"kernel must be a function of λ, such as kernels.Heat(1.0), got "
             f"{reprlib.repr(kernel)}. Several kernels go in a kernels.Bank."
         )
-    return _Function(kernel)
+    return Function(kernel)
+
+
+def traits_of(h: Kernel) -> Traits:
+    return h._traits
+
+
+def checked_tol(h: Kernel, tol: float | None) -> float:
+    return h._traits.default_tol if tol is None else check_real("tol", tol, above=0, below=1)
+
+
+def gains_at(h: Kernel, lam: Floats) -> NDArray[Any]:
+    """Finite values at a vector of points, always with a column for each member."""
+    with np.errstate(all="ignore"):
+        return _finite(h, lam, h._evaluate(lam).reshape(len(lam), h._traits.n_columns))
+
+
+def sampler_at(h: Kernel, lam: Floats) -> Sampler:
+    """As `gains_at`, for one range of members at a time."""
+    with np.errstate(all="ignore"):
+        unchecked = h._at(lam)
+
+    def sample(members: slice) -> NDArray[Any]:
+        with np.errstate(all="ignore"):
+            return _finite(h, lam, unchecked(members))
+
+    return sample
+
+
+def target_of(h: Kernel, interval: Interval) -> Target:
+    """A kernel as a function to approximate. A series measures λ from the lower end."""
+    check_poles(h, interval)
+    lower, count = interval.lower, h._traits.n_columns
+    marks = tuple(mark - lower for mark in h._traits.marks)
+    return Target(lambda offsets: sampler_at(h, lower + offsets), interval.width, marks, count)
+
+
+@np.errstate(all="ignore")
+def first_pole(kernels: Iterable[Kernel], interval: Interval) -> float | None:
+    poles = (kernel._pole_in(interval) for kernel in kernels)
+    return next((pole for pole in poles if pole is not None), None)
+
+
+def check_poles(h: Kernel, interval: Interval) -> None:
+    if (pole := first_pole([h], interval)) is not None:
+        raise ValueError(
+            f"The kernel {h!r} divides by zero at λ = {pole:.6g}, inside the interval "
+            f"{interval} that holds the eigenvalues, so no approximation can follow it. Choose "
+            "parameters that move this pole out of the interval, or use exact_filter, which "
+            "needs the kernel only at the eigenvalues."
+        )
+
+
+def _finite(h: Kernel, lam: Floats, values: NDArray[Any]) -> NDArray[Any]:
+    if not np.isfinite(values).all():
+        point, member = np.argwhere(~np.isfinite(values))[0]
+        raise ValueError(
+            f"The kernel {h!r} is {values[point, member]} at λ = {lam[point]:g}, but must be "
+            "finite on the spectrum. Give it a value there, with np.where for example."
+        )
+    return values
+
+
+def _distinct(groups: Iterable[tuple[float, ...]]) -> tuple[float, ...]:
+    """Each point once, since all the members of a design declare the same ones."""
+    return tuple(dict.fromkeys(chain.from_iterable(groups)))
 
 
 @dataclass(frozen=True, repr=False)
-class _Function(Kernel):
+class Function(Kernel):
     function: KernelLike
 
     def _evaluate(self, lam: Floats) -> NDArray[Any]:
@@ -241,16 +245,16 @@ class _Function(Kernel):
             )
         return values.astype(np.complex128 if values.dtype.kind == "c" else np.float64)
 
-    @property
-    def _is_opaque(self) -> bool:
-        return True
+    @cached_property
+    def _traits(self) -> Traits:
+        return Traits(is_opaque=True)
 
     def __repr__(self) -> str:
         return getattr(self.function, "__name__", None) or repr(self.function)
 
 
 @dataclass(frozen=True, repr=False)
-class _Constant(Kernel):
+class Constant(Kernel):
     value: complex
 
     def _evaluate(self, lam: Floats) -> NDArray[Any]:
@@ -261,7 +265,7 @@ class _Constant(Kernel):
 
 
 @dataclass(frozen=True, repr=False)
-class _Combination(Kernel):
+class Combination(Kernel):
     left: Kernel
     sign: str
     right: Kernel
@@ -275,25 +279,21 @@ class _Combination(Kernel):
         return lambda members: _OPERATIONS[self.sign](left(members), right(members))
 
     def _pole_in(self, interval: Interval) -> float | None:
-        pole, divisor = super()._pole_in(interval), self._divisor
-        if pole is not None or divisor is None or isinstance(divisor, _Constant):
+        pole, divisor = first_pole([self.left, self.right], interval), self._divisor
+        if pole is not None or divisor is None or isinstance(divisor, Constant):
             return pole
-        marks = divisor._landmarks + divisor._breakpoints
-        return find_zero(divisor._at, divisor._n_members or 1, interval, marks)
+        return find_zero(divisor._at, divisor._traits.n_columns, interval, divisor._traits.marks)
 
     @property
     def _divisor(self) -> Kernel | None:
-        if self.sign == "**" and isinstance(self.right, _Constant) and self.right.value.real < 0:
+        if self.sign == "**" and isinstance(self.right, Constant) and self.right.value.real < 0:
             return self.left
         return self.right if self.sign == "/" else None
 
-    @property
-    def _parts(self) -> tuple[Kernel, ...]:
-        return self.left, self.right
-
-    @property
-    def _n_members(self) -> int | None:
-        return self.left._n_members or self.right._n_members
+    @cached_property
+    def _traits(self) -> Traits:
+        n_members = self.left._traits.n_members or self.right._traits.n_members
+        return Traits.inherited([self.left, self.right], n_members)
 
     def __repr__(self) -> str:
         return f"({self.left!r} {self.sign} {self.right!r})"
@@ -301,18 +301,19 @@ class _Combination(Kernel):
 
 def _combine(left: Any, sign: str, right: Any) -> Kernel:
     first, second = _operand(left), _operand(right)
-    if first._n_members and second._n_members and first._n_members != second._n_members:
+    size, other_size = first._traits.n_members, second._traits.n_members
+    if size and other_size and size != other_size:
         raise ValueError(
-            f"{sign} acts member by member, but the banks have {first._n_members} and "
-            f"{second._n_members} members. To join them, use kernels.Bank([first, second])."
+            f"{sign} acts member by member, but the banks have {size} and {other_size} members. "
+            "To join them, use kernels.Bank([first, second])."
         )
-    if sign == "/" and isinstance(second, _Constant) and second.value == 0:
+    if sign == "/" and isinstance(second, Constant) and second.value == 0:
         raise ZeroDivisionError(f"The kernel {first!r} is divided by 0. Divide by another number.")
-    return (first if first._n_members else second)._like(_Combination(first, sign, second))
+    return (first if size else second)._like(Combination(first, sign, second))
 
 
 def _operand(value: Any) -> Kernel:
     if isinstance(value, Number):
         number: Any = value
-        return _Constant(complex(number) if np.iscomplexobj(number) else float(number))
+        return Constant(complex(number) if np.iscomplexobj(number) else float(number))
     return as_kernel(value)

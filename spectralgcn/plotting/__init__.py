@@ -4,6 +4,7 @@ Each function draws on the axes `ax`, or on a new figure, and returns the axes. 
 """
 
 from spectralgcn._base.errors import needs_extra
+from spectralgcn._stored import publish as _publish
 
 with needs_extra("plot"):
     from spectralgcn.plotting._comparison import plot_comparison
@@ -21,3 +22,5 @@ __all__ = [
     "plot_spectrum",
     "spectral_layout",
 ]
+
+_publish(__name__)

@@ -11,14 +11,15 @@ from spectralgcn._analysis.compare.trial import response_grid
 from spectralgcn._analysis.density.estimate import SpectralDensity
 from spectralgcn._base.arrays import Floats
 from spectralgcn._base.checks import check_real
-from spectralgcn._core.filters.base import Filter
-from spectralgcn._core.filters.exact import ExactFilter
+from spectralgcn._core.filters.base import Filter, action_of
+from spectralgcn._core.filters.exact import ExactFilter, basis_and_gains
 from spectralgcn._core.filters.gcn import GcnFilter
-from spectralgcn._core.filters.polynomial import PolynomialFilter
+from spectralgcn._core.filters.series import PolynomialFilter
 from spectralgcn._core.fourier import FourierBasis
 from spectralgcn._core.laplacian import Laplacian
 from spectralgcn._numerics.interval import Interval
-from spectralgcn.kernels._kernel import KernelLike, as_kernel
+from spectralgcn.kernels import Kernel
+from spectralgcn.kernels._kernel import KernelLike, as_kernel, gains_at, traits_of
 from spectralgcn.plotting._spectrum import eigenvalue_counts
 from spectralgcn.plotting._style import (
     EIGENVALUE,
@@ -93,8 +94,8 @@ def plot_response(
         gains, name = _response(kernel, lam), _name(kernel)
     else:
         h = as_kernel(kernel)
-        lam = response_grid(interval, h._landmarks + h._breakpoints)
-        gains, name = h._sample(lam), repr(h) if len(repr(h)) <= _LONGEST_NAME else "kernel"
+        lam = response_grid(interval, traits_of(h).marks)
+        gains, name = gains_at(h, lam), repr(h) if len(repr(h)) <= _LONGEST_NAME else "kernel"
     is_complex, is_bank = np.iscomplexobj(gains), gains.shape[1] > 1
     gains = magnitudes_if_complex(gains, is_complex)
 
@@ -131,16 +132,18 @@ def _labelled(given: Any) -> tuple[list[str], list[Filter]]:
 
 def _interval_of(source: Any) -> Interval | None:
     """The values of λ that a Laplacian, filter, density or designed bank is about, if any."""
-    if isinstance(source, ExactFilter):
-        source = source._basis
     if isinstance(source, FourierBasis):
         source = source.laplacian
     if isinstance(source, Laplacian):
         interval = Interval(*source.interval)
-    elif isinstance(source, PolynomialFilter | SpectralDensity):
+    elif isinstance(source, Filter):
+        interval = action_of(source).interval
+    elif isinstance(source, SpectralDensity):
         interval = source._interval
+    elif isinstance(source, Kernel):
+        interval = Interval(0.0, traits_of(source).design_end)
     else:
-        interval = Interval(0.0, getattr(source, "_design_end", 0.0))
+        return None
     return interval if interval.width else None
 
 
@@ -153,7 +156,9 @@ def _name(f: Filter) -> str:
         return "GCN rule" if f.degree == 1 else f"GCN rule, {f.degree:,} hops"
     if isinstance(f, PolynomialFilter):
         return f"degree {f.degree:,}"
-    return f"{len(f._gains):,} eigenpairs" if isinstance(f, ExactFilter) else "filter"
+    if isinstance(f, ExactFilter):
+        return f"{len(basis_and_gains(f)[1]):,} eigenpairs"
+    return f.method
 
 
 def _draw_histogram(ax: Any, source: Any, interval: Interval, peak: float) -> Any:

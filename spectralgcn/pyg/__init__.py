@@ -12,6 +12,7 @@ torch.Size([3, 2])
 """
 
 from spectralgcn._base.errors import needs_extra
+from spectralgcn._stored import publish as _publish
 
 with needs_extra("torch"):
     from spectralgcn.pyg._cheb_conv import ChebConv
@@ -20,3 +21,5 @@ with needs_extra("torch"):
     from spectralgcn.pyg._sign import SIGN
 
 __all__ = ["APPNP", "SIGN", "AddLaplacianEigenvectorPE", "ChebConv", "GCNConv", "SGConv"]
+
+_publish(__name__)

@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from spectralgcn._stored import stored_tuple
 
+
+@stored_tuple
 class Edges(NamedTuple):
     """The matrix that has weights[e] in row targets[e] and column sources[e]. Repeats add up."""
 

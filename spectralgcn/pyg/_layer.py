@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from spectralgcn._base.checks import check_choice, check_integer
+from spectralgcn._stored import StoredLayer
 from spectralgcn.pyg._edges import Edges
 
 
-class Layer(nn.Module):
+class Layer(StoredLayer, nn.Module):
     """A layer that sums weighted messages along the edges."""
 
     def __init__(
@@ -77,15 +78,16 @@ def _is_traced_by_pyg(value: Any) -> bool:
     return is_traced and type(value.tracer).__module__.startswith("torch_geometric")
 
 
-class GlorotLinear(nn.Linear):
+class GlorotLinear(StoredLayer, nn.Linear):
     """A linear map whose weights start as Glorot and Bengio (2010) propose, as in PyG."""
 
     def reset_parameters(self) -> None:
-        bound = math.sqrt(6 / sum(self.weight.shape))
-        nn.init.uniform_(self.weight, -bound, bound)
+        if self.in_features and not nn.parameter.is_lazy(self.weight):
+            bound = math.sqrt(6 / sum(self.weight.shape))
+            nn.init.uniform_(self.weight, -bound, bound)
 
 
-class LazyLinear(nn.LazyLinear):
+class LazyLinear(StoredLayer, nn.LazyLinear):
     """It also learns its input size from a checkpoint. Until it has one, torch skips a reset."""
 
     def _load_from_state_dict(self, *arguments: Any) -> None:

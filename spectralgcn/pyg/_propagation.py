@@ -14,6 +14,7 @@ from spectralgcn._backends.protocol import Steps
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.operator import SparseOperator
 from spectralgcn._numerics.recurrences import walk_terms
+from spectralgcn._stored import Stored
 from spectralgcn.pyg._edges import Edges
 from spectralgcn.pyg._host import Pattern
 from spectralgcn.torch._exchange import in_working_precision
@@ -22,7 +23,7 @@ from spectralgcn.torch._series import Series
 UNIT_INTERVAL = Interval(-1.0, 1.0)
 
 
-class Propagation:
+class Propagation(Stored):
     """x ↦ scale·M·x for features of shape (..., n, channels), in the wider of their dtypes."""
 
     def __init__(self, edges: Edges) -> None:
@@ -74,9 +75,6 @@ class Propagation:
         panel: Any = _TensorPanel(self)
         for _ in walk_terms(panel, UNIT_INTERVAL, degree, x, [None]):
             yield panel.current
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Propagation, (self.edges,)
 
 
 def runs_on_host(x: Tensor) -> bool:

@@ -13,6 +13,7 @@ from spectralgcn._base.arrays import Rows, read_only
 from spectralgcn._base.checks import check_integer
 from spectralgcn._core.graph import Graph, GraphLike, adopted_graph, as_graph
 from spectralgcn._numerics.edge_form import EdgeList
+from spectralgcn._stored import Immutable
 from spectralgcn.reduction._edges import (
     component_numbers,
     contracted,
@@ -29,7 +30,7 @@ _SHARE = 0.3
 """The share of the nodes that a pass may merge before the costs are worked out again."""
 
 
-class Coarsening:
+class Coarsening(Immutable):
     """A coarse graph, and the maps of signals to it and back, as `coarsen` returns them."""
 
     def __init__(self, graph: Graph, assignment: Rows, nodes: Sequence[Hashable]) -> None:

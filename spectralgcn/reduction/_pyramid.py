@@ -14,6 +14,7 @@ from spectralgcn._signals import as_signal
 from spectralgcn._signals.containers import backend_of, on_host
 from spectralgcn._signals.matching import match_nodes, with_columns_of, with_dimensions_of
 from spectralgcn._signals.results import relabel
+from spectralgcn._stored import Immutable
 from spectralgcn.reduction._edges import edges_of, graph_on_rows
 from spectralgcn.reduction._halving import kept_half, sparse_kron
 from spectralgcn.reduction._transfer import transfer
@@ -53,12 +54,13 @@ class _Step:
         return block - self.up(self.down(block).astype(block.dtype))
 
 
-class Pyramid:
+class Pyramid(Immutable):
     """Ever smaller graphs and the transform of signals across them, as `pyramid` returns them."""
 
-    def __init__(self, graphs: Sequence[Graph], steps: Sequence[_Step]) -> None:
+    def __init__(self, graphs: Sequence[Graph], kept: Sequence[Mask]) -> None:
         self._graphs = tuple(graphs)
-        self._steps = tuple(steps)
+        self._kept = tuple(kept)
+        self._steps = tuple(map(_Step, graphs, kept))
 
     @property
     def graphs(self) -> list[Graph]:
@@ -181,7 +183,7 @@ def pyramid(
     >>> p, p.graphs[2].nodes
     (Pyramid(9 → 5 → 3 nodes), (0, 4, 8))
     """
-    graphs, steps = [as_graph(graph)], []
+    graphs, masks = [as_graph(graph)], []
     levels = check_integer("levels", levels, at_least=1)
     mean_degree = check_real("mean_degree", mean_degree, at_least=4)
     rng = np.random.default_rng(seed)
@@ -194,7 +196,7 @@ def pyramid(
                 "a single node. Pass fewer, or a graph with more edges."
             )
         kept = kept_half(edges, fine.n_nodes, rng)
-        steps.append(_Step(fine, kept))
+        masks.append(kept)
         coarse = sparse_kron(edges, kept, mean_degree, rng)
         graphs.append(graph_on_rows(fine, np.flatnonzero(kept), coarse))
-    return Pyramid(graphs, steps)
+    return Pyramid(graphs, masks)

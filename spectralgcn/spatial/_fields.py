@@ -8,11 +8,12 @@ from spectralgcn._base.arrays import Array, Floats, Integers, Mask, read_only, r
 from spectralgcn._base.checks import check_integer, check_real
 from spectralgcn._core.graph import MAX_SIZE, Graph, GraphLike, as_graph
 from spectralgcn._signals import as_signal
+from spectralgcn._stored import Immutable
 from spectralgcn.spatial._ranking import ranked_nodes
 from spectralgcn.spatial._search import nearest_by_hops
 
 
-class ReceptiveFields:
+class ReceptiveFields(Immutable):
     """Ordered neighbourhoods of one size, with one row of nodes per field.
 
     `receptive_fields` makes this object, which is immutable.

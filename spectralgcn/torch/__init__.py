@@ -1,6 +1,7 @@
 """Filters with gradients, and the layers of spectral graph networks, for PyTorch."""
 
 from spectralgcn._base.errors import needs_extra
+from spectralgcn._stored import publish as _publish
 
 with needs_extra("torch"):
     from spectralgcn.torch._cheb_conv import ChebConv
@@ -18,3 +19,5 @@ __all__ = [
     "SpectralConv",
     "apply_filter",
 ]
+
+_publish(__name__)

@@ -9,7 +9,7 @@ from spectralgcn._core.filters.chebyshev import checked_interval
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.lanczos import extreme_ritz_value
-from spectralgcn.torch._layer import ConventionLayer, Resident, refuse_edge_index
+from spectralgcn.torch._layer import ConventionLayer, DeviceCopies, refuse_edge_index
 from spectralgcn.torch._polynomials import Polynomials
 
 MAX_DEGREE = 1_000
@@ -21,15 +21,14 @@ _LANCZOS_STEPS = 40
 class ChebyshevLayer(ConventionLayer):
     """A layer whose parameters weigh the Chebyshev polynomials on its interval."""
 
-    _lower = 0.0  # Pickles of 0.1.0 have none.
-
     def _use_laplacian(self, L: Laplacian, degree: int, lambda_max: float | None) -> None:
         interval = checked_interval(spectrum_of(L), lambda_max, degree)
-        self._laplacian = Resident(L)
+        self._laplacian = DeviceCopies(L)
         self._degree = degree
         # With no edges L is 0 and any interval will do, but another graph may need a real one.
-        self._lower = interval.lower
-        self._upper = interval.upper if interval.width else interval.lower + 2.0
+        self._interval = (
+            interval if interval.width else Interval(interval.lower, interval.lower + 2)
+        )
 
     @property
     def degree(self) -> int:
@@ -39,11 +38,7 @@ class ChebyshevLayer(ConventionLayer):
     @property
     def lambda_max(self) -> float:
         """The upper end of the interval that the parameters refer to."""
-        return self._upper
-
-    @property
-    def _interval(self) -> Interval:
-        return Interval(self._lower, self._upper)
+        return self._interval.upper
 
     @property
     def _basis_name(self) -> str:
@@ -55,7 +50,7 @@ class ChebyshevLayer(ConventionLayer):
 
     def get_extra_state(self) -> Tensor:
         """Save the interval, since the parameters would mean another filter on another one."""
-        ends = self._interval if self._lower else self._upper
+        ends = self._interval if self._interval.lower else self._interval.upper
         return torch.tensor(ends, dtype=torch.float64, device="cpu")
 
     def set_extra_state(self, state: Tensor) -> None:
@@ -63,7 +58,7 @@ class ChebyshevLayer(ConventionLayer):
         interval = Interval(*state.tolist()) if state.numel() == 2 else Interval(0.0, float(state))
         if interval != self._interval:
             _check_covers(interval, self._laplacian.value, self._degree)
-            self._lower, self._upper = interval
+            self._interval = interval
 
     def _polynomials(self, x: Tensor, L: Laplacian | None) -> Polynomials:
         resident = self._laplacian
@@ -76,7 +71,7 @@ class ChebyshevLayer(ConventionLayer):
                     f"{resident.value.kind} one, so they mean another filter here. Pass a "
                     "Laplacian of the layer's kind."
                 )
-            resident = Resident(L)
+            resident = DeviceCopies(L)
         return Polynomials(
             spectrum_of(resident.on_device_of(x)).operator, self._interval, self._degree
         )

@@ -1,13 +1,9 @@
 """Any filter, applied to a tensor."""
 
-import reprlib
-from typing import Any
-
 import torch
 from torch import Tensor
 
-from spectralgcn._core.filters.base import Filter
-from spectralgcn._core.graph.partitioned import refuse_partitioned
+from spectralgcn._core.filters.base import Action, Filter, action_of
 from spectralgcn._signals.door import check_rows
 from spectralgcn.torch._exchange import as_complex, check_tensor
 from spectralgcn.torch._features import dense
@@ -47,33 +43,29 @@ def apply_filter(f: Filter, x: Tensor, *, adjoint: bool = False) -> Tensor:
     >>> x.grad
     tensor([0.7500, 0.2500])
     """
-    _check_filter(f)
+    action = action_of(f)
     check_tensor(x)
-    check_rows(tuple(x.shape), len(f._nodes), "x")
+    check_rows(tuple(x.shape), len(action.nodes), "x")
     if x.is_cuda and f.backend == "numpy":
         raise TypeError(
             'x is on a GPU, but the filter uses the numpy backend. Pass f.to("cupy"), or x.cpu().'
         )
-    if adjoint and f._n_members and x.shape[1:][-1:] != (f._n_members,):
+    if adjoint and action.n_members and x.shape[1:][-1:] != (action.n_members,):
         raise ValueError(
-            f"x must have a last axis of {f._n_members}, one entry for each member of the bank, "
-            f"got shape {tuple(x.shape)}. The adjoint takes what the bank returned."
+            f"x must have a last axis of {action.n_members}, one entry for each member of the "
+            f"bank, got shape {tuple(x.shape)}. The adjoint takes what the bank returned."
         )
-    x = as_complex(dense(x)) if f._is_complex else dense(x)
-    linear = as_linear_map(f)
-    return (linear.adjoint if adjoint else linear)(x)
-
-
-def as_linear_map(f: Filter) -> LinearMap:
-    n = len(f._nodes)
-    target = Side(n, (f._n_members,) if f._n_members else ())
-    return LinearMap(f._apply, f._apply_adjoint, Side(n), target, f._backend)
-
-
-def _check_filter(f: Any) -> None:
-    refuse_partitioned(f)
-    if not isinstance(f, Filter):
-        raise TypeError(
-            f"f must be a Filter, got {reprlib.repr(f)}. Make one with chebyshev_filter, "
-            "exact_filter or gcn_filter."
+    if action.n_times and x.shape[:2] != action.shape:
+        raise ValueError(
+            f"x must have shape {action.shape}, a column for each instant, got {tuple(x.shape)}. "
+            "Make a filter with the n_times that it has."
         )
+    x = as_complex(dense(x)) if action.is_complex else dense(x)
+    linear = as_linear_map(action).adjoint if adjoint else as_linear_map(action)
+    return linear(x.flatten(0, 1)).unflatten(0, action.shape) if action.n_times else linear(x)
+
+
+def as_linear_map(action: Action) -> LinearMap:
+    source = Side(action.n_rows)
+    target = Side(action.n_rows, (action.n_members,) if action.n_members else ())
+    return LinearMap(action.apply, action.apply_adjoint, source, target, action.backend)

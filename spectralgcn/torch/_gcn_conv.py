@@ -1,19 +1,17 @@
 """The layer of a graph convolutional network."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from spectralgcn._base.errors import warn
-from spectralgcn._core.filters.base import Filter
-from spectralgcn._core.filters.gcn import GcnFilter, gcn_filter
+from spectralgcn._core.filters.base import Filter, action_of
+from spectralgcn._core.filters.gcn import gcn_filter, is_default_rule
 from spectralgcn._core.graph import GraphLike
-from spectralgcn._core.graph.partitioned import refuse_partitioned
 from spectralgcn._core.laplacian import Laplacian
 from spectralgcn.torch._exchange import check_tensor
 from spectralgcn.torch._features import check_shape, is_sparse, mix
 from spectralgcn.torch._filtering import as_linear_map
-from spectralgcn.torch._layer import MixingLayer, Resident, refuse_edge_index
+from spectralgcn.torch._layer import DeviceCopies, MixingLayer, refuse_edge_index
 
 
 class GCNConv(MixingLayer):
@@ -48,8 +46,6 @@ class GCNConv(MixingLayer):
     torch.Size([4, 2])
     """
 
-    _was_given_a_graph = False  # Pickles of 0.1.0 do not say.
-
     def __init__(
         self,
         graph: GraphLike | Filter,
@@ -61,7 +57,7 @@ class GCNConv(MixingLayer):
         dtype: torch.dtype | None = None,
     ) -> None:
         super().__init__((), in_channels, out_channels, bias, device, dtype)
-        self._filter = Resident(_propagation(graph, 2))
+        self._filter = DeviceCopies(_propagation(graph, 2))
         self._was_given_a_graph = not isinstance(graph, Filter)
 
     @torch.compiler.disable
@@ -90,47 +86,38 @@ class GCNConv(MixingLayer):
         """
         check_tensor(x)
         resident = self._filter if graph is None else self._filter_for_call(graph, x)
-        f = resident.on_device_of(x)
-        check_shape(x, len(f._nodes), self.in_channels)
-        propagate = as_linear_map(f)
+        action = action_of(resident.on_device_of(x))
+        check_shape(x, action.n_rows, self.in_channels)
+        propagate = as_linear_map(action)
         # f(X)·W equals f(X·W), so the side with fewer channels is filtered.
         if is_sparse(x) or self.out_channels < self.in_channels:
             return self._finish(propagate(mix(x, self.weight).movedim(-2, 0)))
         return self._finish(mix(propagate(x.movedim(-2, 0)), self.weight))
 
-    def _filter_for_call(self, graph: GraphLike | Filter, x: Tensor) -> Resident[Filter]:
+    def _filter_for_call(self, graph: GraphLike | Filter, x: Tensor) -> DeviceCopies[Filter]:
         f, own = _propagation(graph, x.shape[-2] if x.ndim > 1 else 0), self._filter.value
-        if not (isinstance(graph, Filter) or self._was_given_a_graph or _is_default_rule(own)):
+        if not (isinstance(graph, Filter) or self._was_given_a_graph or is_default_rule(own)):
             warn(
                 "graph is a plain graph, so this call propagates with gcn_filter(graph), but the "
                 f"layer was made with another rule, {own!r}. Pass a filter on the new graph, "
                 "made in the same way as that one."
             )
-        return Resident(f)
+        return DeviceCopies(f)
 
     def extra_repr(self) -> str:
         return f"{self._filter.value!r}, {super().extra_repr()}"
 
 
-def _is_default_rule(f: Filter) -> bool:
-    """Whether it is ``gcn_filter(graph)`` with no options."""
-    if not isinstance(f, GcnFilter) or (f.degree, f._normalization) != (1, "symmetric"):
-        return False
-    # The smallest self-loop of Ã belongs to a node that had none, so it is the weight added.
-    matrix = f._operator.matrix
-    return bool(np.isclose((matrix.diagonal * matrix.row_divisors**2).min(), 1, rtol=1e-9))
-
-
 def _propagation(graph: GraphLike | Filter, n_nodes: int) -> Filter:
-    refuse_partitioned(graph)
     refuse_edge_index(graph, n_nodes, "Graph.from_edge_index(edge_index)")
     if isinstance(graph, Laplacian):
         raise TypeError(
             "graph must be a graph or a filter, got a Laplacian. Pass L.graph, or use ChebConv."
         )
     if not isinstance(graph, Filter):
-        return gcn_filter(graph)
-    if graph._n_members or graph._is_complex:
+        graph = gcn_filter(graph)
+    action = action_of(graph)
+    if not action.is_single or action.is_complex:
         raise TypeError(
             f"GCNConv propagates with one real filter, got {graph!r}. "
             "A bank or a complex filter works with apply_filter."

@@ -1,7 +1,6 @@
 """What the layers share: a graph that follows the features' device, and weights."""
 
 import math
-from collections.abc import Callable
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import torch
@@ -9,6 +8,7 @@ from torch import Tensor, nn
 
 from spectralgcn._base.checks import check_integer
 from spectralgcn._base.errors import warn
+from spectralgcn._stored import StoredLayer
 
 
 class _Movable(Protocol):
@@ -21,7 +21,7 @@ class _Movable(Protocol):
 Value = TypeVar("Value", bound=_Movable)
 
 
-class Resident(Generic[Value]):
+class DeviceCopies(Generic[Value]):
     """A filter or a basis, which is copied to a GPU when the first features arrive there."""
 
     def __init__(self, value: Value) -> None:
@@ -35,16 +35,12 @@ class Resident(Generic[Value]):
             self._gpu_copies[x.device] = self.value.to("cupy")
         return self._gpu_copies[x.device]
 
-    def __reduce__(self) -> tuple[Callable[..., Any], tuple[Value]]:
-        """Leave the GPU copies out, so that a model trained on a GPU opens where there is none."""
-        return Resident, (self.value,)
-
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """The value is immutable, so copies of a model share it and its prepared matrix."""
         return self
 
 
-class MixingLayer(nn.Module):
+class MixingLayer(StoredLayer, nn.Module):
     """A layer whose weight is a stack of (in_channels, out_channels) matrices, with a bias."""
 
     def __init__(
@@ -96,7 +92,7 @@ def refuse_edge_index(graph: Any, n_nodes: int, remedy: str) -> None:
     )
 
 
-class ConventionLayer(nn.Module):
+class ConventionLayer(StoredLayer, nn.Module):
     """A layer whose parameters mean something only for one basis and one kind of Laplacian."""
 
     @property

@@ -1,19 +1,16 @@
 """A filter whose response is learned."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from spectralgcn._base.arrays import Floats
 from spectralgcn._core.laplacian import Laplacian
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.series import evaluate, fit_to_degree
+from spectralgcn._numerics.series import fit_to_degree
 from spectralgcn.kernels import Bank
-from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel
+from spectralgcn.kernels._builtin import Learned
+from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel, target_of, traits_of
 from spectralgcn.torch._chebyshev_layer import ChebyshevLayer, check_degree
 from spectralgcn.torch._exchange import check_tensor, in_working_precision
 from spectralgcn.torch._features import check_shape, dense
@@ -93,7 +90,7 @@ class Response(ChebyshevLayer):
         """
         series = self._series()
         columns = series.reshape(len(series), -1).T.tolist()
-        kernels = [_Learned(tuple(column), self._upper, self._lower) for column in columns]
+        kernels = [Learned(tuple(column), *self._interval) for column in columns]
         return Bank(kernels) if series.ndim == 2 else kernels[0]
 
     def _series(self) -> Tensor:
@@ -160,27 +157,12 @@ class ChebyshevResponse(Response):
         self._start_from(initial_series(initial, self._interval, self.degree), device, dtype)
 
 
-@dataclass(frozen=True, repr=False)
-class _Learned(Kernel):
-    coefficients: tuple[float, ...]
-    lambda_max: float
-    lower: float = 0.0
-
-    def _evaluate(self, lam: Floats) -> NDArray[Any]:
-        series = np.array(self.coefficients)[:, None]
-        return evaluate(series, self.lambda_max - self.lower, lam - self.lower)[:, 0]
-
-    def __repr__(self) -> str:
-        interval = Interval(self.lower, self.lambda_max)
-        return f"Learned(degree {len(self.coefficients) - 1} on {interval})"
-
-
 def initial_series(initial: KernelLike | None, interval: Interval, degree: int) -> Floats:
     if initial is None:
         return np.eye(1, degree + 1)[0]
     h = as_kernel(initial)
-    coefficients = fit_to_degree(h._target(interval), degree).coefficients
-    if h._n_members or np.iscomplexobj(coefficients):
+    coefficients = fit_to_degree(target_of(h, interval), degree).coefficients
+    if traits_of(h).n_members or np.iscomplexobj(coefficients):
         raise ValueError(
             f"initial must be one real kernel, got {h!r}. For a bank, make a layer for each member."
         )

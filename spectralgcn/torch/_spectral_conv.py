@@ -1,17 +1,17 @@
 """The convolution with learned gains on a Fourier basis."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from spectralgcn._base.arrays import Floats, read_only
+from spectralgcn._core.fourier import modes_of
 from spectralgcn._core.fourier.basis import FourierBasis
 from spectralgcn.torch._exchange import as_complex, check_tensor
 from spectralgcn.torch._features import check_shape, dense
-from spectralgcn.torch._layer import ConventionLayer, MixingLayer, Resident
+from spectralgcn.torch._layer import ConventionLayer, DeviceCopies, MixingLayer
 from spectralgcn.torch._linear import LinearMap, Side
 
 
@@ -64,9 +64,9 @@ class SpectralConv(MixingLayer, ConventionLayer):
                 f"basis must be a FourierBasis, got {type(basis).__name__}. "
                 "Make one with spectralgcn.fourier_basis(L, k)."
             )
-        spaces = basis._eigenspaces
+        spaces = modes_of(basis).eigenspaces
         super().__init__((len(spaces.sizes),), in_channels, out_channels, bias, device, dtype)
-        self._basis = Resident(basis)
+        self._basis = DeviceCopies(basis)
         self._eigenspace_of_vector = spaces.spread(np.arange(len(spaces.sizes)))
 
     @property
@@ -100,11 +100,11 @@ class SpectralConv(MixingLayer, ConventionLayer):
         """
         check_tensor(x)
         basis = self._basis.on_device_of(x)
-        check_shape(x, len(basis._nodes), self.in_channels)
+        check_shape(x, len(modes_of(basis).nodes), self.in_channels)
         transform, inverse = _transforms(basis)
         x = dense(x)
         gains: Tensor = self.weight
-        if basis._is_complex:  # Cast by torch, so that real inputs get real gradients.
+        if modes_of(basis).is_complex:  # Cast by torch, so that real inputs get real gradients.
             x, gains = as_complex(x), as_complex(gains)
         x_hat = transform(x.movedim(-2, 0))
         if len(gains) < len(x_hat):  # Some eigenvalue is repeated.
@@ -115,31 +115,16 @@ class SpectralConv(MixingLayer, ConventionLayer):
     def _convention(self) -> str:
         return f"the Fourier basis of a {self._basis.value.laplacian.kind} Laplacian"
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *others: Any) -> None:
-        """Release 0.1.0 merged some close eigenvalues. Each of them gets a copy of their row."""
-        saved, released = state.get(prefix + "weight"), _released_rows(self._basis.value)
-        if saved is not None and len(self.weight) != len(saved) == released[-1] + 1:
-            firsts = np.unique(self._eigenspace_of_vector, return_index=True)[1]
-            state[prefix + "weight"] = saved[released[firsts]]
-        super()._load_from_state_dict(state, prefix, *others)
-
     def extra_repr(self) -> str:
         return f"{self._basis.value!r}, {super().extra_repr()}"
 
 
 def _transforms(basis: FourierBasis) -> tuple[LinearMap, LinearMap]:
     """The Fourier transform and its inverse, up to two factors that cancel."""
-    nodes, frequencies = Side(len(basis._nodes)), Side(len(basis.eigenvalues))
-    analyse, synthesize, backend = basis._analyse, basis._synthesize, basis._backend
+    nodes, frequencies = Side(len(modes_of(basis).nodes)), Side(len(basis.eigenvalues))
+    modes = modes_of(basis)
+    analyse, synthesize, backend = modes.analyse, modes.synthesize, modes.backend
     return (
         LinearMap(analyse, partial(synthesize, adjoint=True), nodes, frequencies, backend),
         LinearMap(synthesize, partial(analyse, adjoint=True), frequencies, nodes, backend),
     )
-
-
-def _released_rows(basis: FourierBasis) -> Any:
-    """The row of `weight` that release 0.1.0 gave to each vector."""
-    L, values = basis.laplacian, basis.eigenvalues
-    least = np.finfo(np.float64).eps * (8 + L.shape[0] ** 0.5)
-    margins = L.spectral_bound * np.clip(basis.residuals, least, 1e-10)
-    return np.cumsum(np.r_[False, np.diff(values) > margins[1:] + margins[:-1]])

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import spectralgcn as sg
+from spectralgcn.kernels._kernel import traits_of
 from tests.small_graphs import KINDS, noise, uneven
 
 pytestmark = pytest.mark.usefixtures("one_panel_width")
@@ -78,7 +79,7 @@ def test_a_warped_ideal_kernel_keeps_its_share_and_declares_its_jump():
     L = sg.laplacian(sg.graphs.path(100))
     low = sg.spectral_density(L).warp(sg.kernels.LowPass(0.25), lambda_max=1)
     assert low(spectrum(L)).sum() == pytest.approx(25, abs=1)
-    (jump,) = low._breakpoints
+    (jump,) = traits_of(low).breakpoints
     assert_array_equal(low([jump, jump + 1e-12]), [1, 0])
 
 

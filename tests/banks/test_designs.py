@@ -14,6 +14,7 @@ import spectralgcn as sg
 from spectralgcn import banks
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.series import fit_to_tolerance
+from spectralgcn.kernels._kernel import target_of, traits_of
 
 SIZED = ["mexican_hat", "abspline", "meyer", "simple_tight", "itersine", "half_cosine"]
 PAIRS = ["held", "simoncelli", "papadakis", "regular"]
@@ -76,7 +77,7 @@ def test_designs_stay_bounded_and_can_be_fitted_below_zero(name):
     bank = DESIGNS[name](2)
     power = (bank(-np.geomspace(1e-300, 1e100, 801)) ** 2).sum(axis=1)
     assert 0.01 < power.min() <= power.max() < 5
-    series = fit_to_tolerance(bank._target(Interval(-0.5, 2.0)), bank._default_tol)
+    series = fit_to_tolerance(target_of(bank, Interval(-0.5, 2.0)), traits_of(bank).default_tol)
     assert len(series.coefficients) < 10_000
 
 

@@ -12,8 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import spectralgcn as sg
 from spectralgcn import banks
 from spectralgcn._numerics.series import steepness
-from spectralgcn.banks._warp import Warped
 from spectralgcn.kernels import Bank, Heat, Polynomial
+from spectralgcn.kernels._composite import Warped
+from spectralgcn.kernels._kernel import traits_of
 
 L = sg.laplacian(sg.graphs.path(2), "symmetric")
 LAM = np.linspace(0, 2, 41)
@@ -87,9 +88,9 @@ def test_a_bank_of_many_batches_gets_the_least_degree(bank):
 def test_a_bank_is_covered_as_far_as_its_shortest_design():
     hats = banks.mexican_hat(4, 3)
     for kernel in (hats, hats[1], hats / 2, banks.complement(hats, 3), Bank([banks.held(5), hats])):
-        assert kernel._covered_up_to == 3
+        assert traits_of(kernel).covered_up_to == 3
     for kernel in (Polynomial([1]), Bank([Heat(1), np.cos]), warped(hats)):
-        assert kernel._covered_up_to == np.inf
+        assert traits_of(kernel).covered_up_to == np.inf
 
 
 @pytest.mark.parametrize("shift", [-9, -1, 5])
@@ -97,6 +98,6 @@ def test_a_warp_follows_an_interval_that_does_not_start_at_zero(shift):
     knots, images = np.array([0, 0.7, 2]), np.array([0, 1, 2])
     moved = Warped(banks.held(2) * sg.kernels.LowPass(1), knots + shift, images)
     assert_allclose(
-        moved(LAM[::3] + shift), Warped(moved._kernel, knots, images)(LAM[::3]), atol=1e-12
+        moved(LAM[::3] + shift), Warped(moved.kernel, knots, images)(LAM[::3]), atol=1e-12
     )
-    assert moved._breakpoints == pytest.approx([0.7 + shift])
+    assert traits_of(moved).breakpoints == pytest.approx([0.7 + shift])

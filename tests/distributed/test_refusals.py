@@ -58,8 +58,6 @@ def test_every_other_function_refuses(name, tmp_path):
         lambda graph, L, f: sg.Laplacian.from_matrix(L),
         lambda graph, L, f: sg.laplacian(L),
         lambda graph, L, f: sg.gcn_filter(L),
-        lambda graph, L, f: sg.chebyshev_filter(graph, np.cos),
-        lambda graph, L, f: sg.exact_filter(graph, np.cos),
         lambda graph, L, f: sg.fourier_basis(graph),
         lambda graph, L, f: np.asarray(graph),
     ],

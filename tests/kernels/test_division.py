@@ -10,6 +10,7 @@ import spectralgcn as sg
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.series import evaluate, fit_to_tolerance
 from spectralgcn.kernels import Bank, Gaussian, Heat, LowPass, PageRank, Polynomial, Tikhonov
+from spectralgcn.kernels._kernel import target_of
 
 LAM = np.linspace(0, 2, 5)
 
@@ -49,14 +50,14 @@ def test_division_by_the_number_zero(zero):
 )
 def test_a_pole_in_the_interval_is_refused(kernel, pole):
     with pytest.raises(ValueError, match=rf"divides by zero at λ = {pole}, .*\[-1, 2\]"):
-        kernel._target(Interval(-1.0, 2.0))
+        target_of(kernel, Interval(-1.0, 2.0))
 
 
 @given(st.floats(0.001, 1.999), st.sampled_from([1e-12, 1, 1e12]), st.sampled_from([1, 2, 3]))
 def test_a_zero_of_any_order_is_found_in_any_unit(root, unit, order):
     kernel = 1 / Polynomial([-root * unit, 1]) ** order
     with pytest.raises(ValueError, match="divides by zero"):
-        kernel._target(Interval(0.0, 2 * unit))
+        target_of(kernel, Interval(0.0, 2 * unit))
 
 
 @pytest.mark.parametrize(
@@ -71,9 +72,9 @@ def test_a_zero_of_any_order_is_found_in_any_unit(root, unit, order):
     ],
 )
 def test_a_small_divisor_or_one_that_jumps_over_zero_is_no_pole(kernel):
-    assert_allclose(kernel._target(Interval(0.0, 2.0)).function(LAM)[:, 0], kernel(LAM))
+    assert_allclose(target_of(kernel, Interval(0.0, 2.0)).function(LAM)[:, 0], kernel(LAM))
 
 
 def test_a_pole_below_the_interval_does_no_harm():
-    series = fit_to_tolerance(Tikhonov(0.5)._target(Interval(-1.0, 1.0)), 1e-10)
+    series = fit_to_tolerance(target_of(Tikhonov(0.5), Interval(-1.0, 1.0)), 1e-10)
     assert_allclose(evaluate(series.coefficients, 2, LAM)[:, 0], 1 / (1 + (LAM - 1) / 2))

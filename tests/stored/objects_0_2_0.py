@@ -675,6 +675,8 @@ def by_label(call, nodes, x):
 def observe(value, nodes):
     if getattr(value, "backend", None) == "cupy":
         return {"backend": "cupy", "moved": observe(value.to("numpy"), nodes)}
+    if "instants" in repr(value):  # A joint filter.
+        return of_joint_filter(value, nodes)
     reduction, fields = sg.reduction, sg.spatial.ReceptiveFields
     for kind, look in [
         (sg.Graph | sg.DiGraph, of_graph),
@@ -691,7 +693,6 @@ def observe(value, nodes):
         if isinstance(value, kind):
             return {"types": public_types(value)} | look(value, nodes)
     for attribute, look in [
-        ("adjoint", of_joint_filter),
         ("probabilities", of_propagation),
         ("state_dict", of_layer),
         ("forward", of_transform),
@@ -997,6 +998,9 @@ def of_transform(transform, _):
 def assert_same(now, then, where="results", tol=1e-12):
     """Numbers agree relative to the largest of their array, and all else agrees exactly."""
     if isinstance(then, str) and then == REFUSED:
+        return
+    # A filter that had no such attribute may gain it.
+    if where.endswith(("['coefficients']", "['frame bounds']")) and not np.any(then):
         return
     assert type(now) is type(then), f"{where} is {now!r}, but was {then!r}."
     if isinstance(then, dict) and then.keys() == {"within", "value"}:

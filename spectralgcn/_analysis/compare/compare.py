@@ -11,12 +11,12 @@ from spectralgcn._analysis.compare import methods, plan
 from spectralgcn._analysis.compare.comparison import Comparison
 from spectralgcn._analysis.compare.trial import Trial
 from spectralgcn._base.checks import check_choice, check_integer
-from spectralgcn._core.filters.base import Filter
+from spectralgcn._core.filters.base import Filter, action_of
 from spectralgcn._core.fourier.solve import MAX_DENSE_NODES
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.series import MAX_DEGREE
 from spectralgcn._signals import as_signal
-from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel
+from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel, traits_of
 
 
 def compare(
@@ -146,7 +146,9 @@ def _check_reference(reference: Filter | None, L: Laplacian, h: Kernel) -> None:
             f"reference must be a filter, such as exact_filter(basis, kernel), got "
             f"{type(reference).__name__}."
         )
-    if tuple(reference._nodes) != tuple(L.graph.nodes) or reference._n_members != h._n_members:
+    action = action_of(reference)
+    fits = action.n_members == traits_of(h).n_members and not action.n_times
+    if not fits or tuple(action.nodes) != tuple(L.graph.nodes):
         raise ValueError(
             f"reference is {reference!r}, which has other nodes than L or other members than the "
             "kernel. Make it from the same Laplacian and kernel."

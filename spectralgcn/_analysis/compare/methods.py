@@ -12,11 +12,12 @@ from spectralgcn._core.filters.base import Filter
 from spectralgcn._core.filters.chebyshev import chebyshev_filter
 from spectralgcn._core.filters.exact import exact_filter
 from spectralgcn._core.filters.gcn import first_order_filter, gcn_filter
-from spectralgcn._core.filters.polynomial import PolynomialFilter
-from spectralgcn._core.filters.rational import RationalFilter, fit_rational
+from spectralgcn._core.filters.rational import RationalFilter, fit_rational, least_cost, set_up
+from spectralgcn._core.filters.series import PolynomialFilter
 from spectralgcn._core.fourier import fourier_basis
 from spectralgcn._core.fourier.solve import MAX_DENSE_NODES
 from spectralgcn._core.laplacian import Laplacian, laplacian, spectrum_of
+from spectralgcn.kernels._kernel import gains_at, traits_of
 
 
 def choose_polynomial_reference(trial: Trial, affordable: int) -> None:
@@ -62,7 +63,7 @@ def add_partial(trial: Trial, k: int) -> None:
         return
     f, seconds = trial.time(partial(exact_filter, basis, trial.h))
     last = basis.eigenvalues[-1:]
-    dropped = np.vstack([trial.h._sample(last), trial.gains[trial.lam > last]])
+    dropped = np.vstack([gains_at(trial.h, last), trial.gains[trial.lam > last]])
     trial.add("partial", f, basis_seconds + seconds, float(abs(dropped).max()), k=k)
 
 
@@ -78,7 +79,7 @@ def add_rational(trial: Trial, *, only_if_quick: bool) -> None:
     def make() -> RationalFilter:
         spectrum_of(trial.L).forget_solver()
         f = fit_rational(trial.L, trial.h, None)
-        f._resolvent.prepare(trial.signal.shape[1], f.n_solves)
+        set_up(f, trial.signal.shape[1])
         return f
 
     try:
@@ -86,7 +87,7 @@ def add_rational(trial: Trial, *, only_if_quick: bool) -> None:
     except ConvergenceError:
         trial.notes.append("The kernel is too rough for a rational filter, so that has no row.")
         return
-    if only_if_quick and f._least_cost(trial.signal.shape[1]) > plan.RATIONAL_BUDGET:
+    if only_if_quick and least_cost(f, trial.signal.shape[1]) > plan.RATIONAL_BUDGET:
         trial.notes.append("The rational filter would be slow. To measure it, pass rational=True.")
         return
     f, seconds = trial.best_time(make)
@@ -97,7 +98,7 @@ def add_fitted(trial: Trial) -> None:
     """Add the filters that have weights instead of a kernel, if there is something to fit."""
     if trial.reference is None:
         return
-    if trial.h._n_members or np.iscomplexobj(trial.gains):
+    if traits_of(trial.h).n_members or np.iscomplexobj(trial.gains):
         trial.notes.append("First order and the GCN rule fit one real kernel, so they have no row.")
         return
     L = trial.L
@@ -118,4 +119,6 @@ def _first_order(L: Laplacian, theta0: float, theta1: float) -> Filter:
     if spectrum_of(L).is_renormalizable:
         return first_order_filter(L.graph, theta0, theta1, backend=L.backend)
     spectrum, coefficients = spectrum_of(L), np.array([theta0, theta1])
-    return PolynomialFilter(spectrum.operator, L.graph.nodes, spectrum.interval, coefficients)
+    return PolynomialFilter(
+        spectrum.operator, L.graph.nodes, spectrum.interval, coefficients, method="first-order"
+    )

@@ -4,10 +4,11 @@ import numpy as np
 
 from spectralgcn._base.arrays import Floats
 from spectralgcn._core.filters.chebyshev import chebyshev_filter
-from spectralgcn._core.filters.polynomial import PolynomialFilter
+from spectralgcn._core.filters.series import PolynomialFilter
 from spectralgcn._core.laplacian import Laplacian
 from spectralgcn._numerics.operator import Operator
 from spectralgcn.kernels import Kernel
+from spectralgcn.kernels._kernel import traits_of
 
 EXACT_UP_TO = 3_000
 """The most nodes for which the full basis takes only seconds."""
@@ -41,7 +42,7 @@ def default_degrees(
     L: Laplacian, h: Kernel, damping: str | None, affordable: int, dtype: np.dtype
 ) -> list[int]:
     """Powers of two, up to the first that is accurate or the last that is quick."""
-    tol = max(h._default_tol, float(np.finfo(dtype).eps))
+    tol = max(traits_of(h).default_tol, float(np.finfo(dtype).eps))
     degrees = [1]
     while 2 * degrees[-1] <= min(_TOP_DEGREE, affordable // 4):
         if chebyshev_filter(L, h, degree=degrees[-1], damping=damping).error_estimate <= tol:

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from spectralgcn._base.arrays import Floats
 from spectralgcn._core.filters.rational import count_solves
+from spectralgcn._stored import Stored, stored_tuple
 
 _HEADINGS = ("method", "error", "estimate", "set-up", "apply")
 _NOTE_WIDTH = 78
 
 
+@stored_tuple
 class ComparisonRow(NamedTuple):
     """One way to apply the kernel. A field that does not apply to it, or is unknown, is None."""
 
@@ -46,6 +48,7 @@ class ComparisonRow(NamedTuple):
         return {"exact": "exact", "first-order": "first order", "gcn": "GCN rule"}[self.method]
 
 
+@stored_tuple
 class Responses(NamedTuple):
     """The kernel's gains and each row's at the points `lam`, a column for each member."""
 
@@ -55,7 +58,7 @@ class Responses(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Measurements:
+class Measurements(Stored):
     """All of a `Comparison` but its `plot` method, so that the plotting code can import it."""
 
     title: str

@@ -14,6 +14,7 @@ from spectralgcn._core.filters.base import Filter
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn.kernels import Kernel
+from spectralgcn.kernels._kernel import gains_at, traits_of
 
 _VANISHED = 1e-13
 _MOST_RUNS = 9
@@ -29,8 +30,8 @@ class Trial:
         self.L, self.h = L, h
         self.backend = spectrum_of(L).backend
         self.signal = signal
-        self.lam = response_grid(spectrum_of(L).interval, h._landmarks + h._breakpoints)
-        self.gains = h._sample(self.lam)
+        self.lam = response_grid(spectrum_of(L).interval, traits_of(h).marks)
+        self.gains = gains_at(h, self.lam)
         self.peak = float(abs(self.gains).max())
         self.reference: NDArray[Any] | None = None
         self.rows: list[ComparisonRow] = []

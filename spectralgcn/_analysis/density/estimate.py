@@ -10,14 +10,15 @@ from spectralgcn._base.arrays import Floats
 from spectralgcn._base.checks import check_real
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.moments import angle_at, point_at
-from spectralgcn.banks._warp import Warped
+from spectralgcn._stored import Immutable
 from spectralgcn.kernels import Bank, Kernel
-from spectralgcn.kernels._kernel import KernelLike, as_kernel
+from spectralgcn.kernels._composite import Warped
+from spectralgcn.kernels._kernel import KernelLike, as_kernel, traits_of
 
 _KNOTS_PER_MEMBER = 2
 
 
-class SpectralDensity:
+class SpectralDensity(Immutable):
     """The distribution of a Laplacian's eigenvalues, as `spectral_density` returns it.
 
     Its methods take a number or a NumPy array, and return a result of the same shape.
@@ -27,8 +28,6 @@ class SpectralDensity:
     >>> sg.spectral_density(sg.laplacian(sg.graphs.ring(20)))
     SpectralDensity(20 eigenvalues in [0, 4], 1 of them zero, degree 256)
     """
-
-    _lower = 0.0  # Pickles of 0.1.0 have none.
 
     def __init__(
         self, n: int, nullity: int, interval: Interval, degree: int, counts: Floats, errors: Floats
@@ -180,16 +179,16 @@ class SpectralDensity:
         """
         h = as_kernel(kernel)
         if lambda_max is None:
-            lambda_max = h._design_end or self._interval.width or 1.0
+            lambda_max = traits_of(h).design_end or self._interval.width or 1.0
         lambda_max = check_real("lambda_max", lambda_max, above=0)
-        shares = np.linspace(0, 1, _KNOTS_PER_MEMBER * max(h._n_members or 0, 4) + 1)
+        shares = np.linspace(0, 1, _KNOTS_PER_MEMBER * max(traits_of(h).n_members or 0, 4) + 1)
         rank = self._n - self._nullity
         # The last knot is the largest eigenvalue, which may lie far below the bound.
         knots = self._point_with(np.minimum(shares * rank, rank - 0.5)) if rank else shares.copy()
         knots[0] = self._lower
         knots, first = np.unique(knots, return_index=True)
         warped = Warped(h, knots, lambda_max * shares[first] / shares[first[-1]])
-        return Bank([warped]) if h._n_members else warped
+        return Bank([warped]) if traits_of(h).n_members else warped
 
     @property
     def _interval(self) -> Interval:

@@ -1,33 +1,82 @@
-"""What every filter offers."""
+"""What every filter offers to users, and what the rest of the library asks of one."""
 
+import math
+import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from spectralgcn._backends.protocol import Backend
-from spectralgcn._base.arrays import Array
+from spectralgcn._base.arrays import Array, Floats, Rows
+from spectralgcn._base.checks import check_real
+from spectralgcn._numerics.interval import Interval
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.selection import node_positions
+from spectralgcn._stored import Immutable
 
 if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
 
 
-class Filter(ABC):
+class Filter(Immutable, ABC):
     """A linear map of the signals on one graph. It is immutable, and can be pickled.
 
-    `spectral_filter`, `exact_filter`, `chebyshev_filter`, `rational_filter`, `first_order_filter`
-    and `gcn_filter` make one.
+    `spectral_filter`, `exact_filter`, `chebyshev_filter`, `rational_filter`, `first_order_filter`,
+    `gcn_filter` and `joint_filter` make one.
+
+    Examples
+    --------
+    >>> graph = sg.Graph.from_edges([("a", "b"), ("b", "c")])
+    >>> f = sg.chebyshev_filter(sg.laplacian(graph), sg.kernels.Heat(1.0))
+    >>> f.method, f.error_estimate < 1e-8
+    ('chebyshev', True)
+    >>> f.atoms(["b"]).T.round(3)
+    array([[0.317, 0.367, 0.317]])
+    >>> f.inverse(f([1.0, 5.0, 2.0])).round(6)
+    array([1., 5., 2.])
     """
 
-    _nodes: Sequence[Hashable]
-    _n_members: int | None = None
-    """The size of a bank, or None for a single filter."""
-    _is_complex: bool = False
     __array_ufunc__ = None  # So that x @ f is a plain TypeError, and no array of objects.
+
+    def __init__(
+        self,
+        nodes: Sequence[Hashable],
+        backend: Backend,
+        interval: Interval,
+        n_members: int | None,
+        is_complex: bool,
+    ) -> None:
+        self._nodes = nodes
+        self._backend = backend
+        self._interval = interval
+        self._n_members = n_members
+        self._is_complex = is_complex
+
+    @property
+    @abstractmethod
+    def method(self) -> str:
+        """How the filter is applied.
+
+        It is ``"exact"``, ``"partial"``, ``"chebyshev"``, ``"rational"``, ``"first-order"`` or
+        ``"gcn"``, as in the rows of `compare`.
+        """
+
+    @property
+    @abstractmethod
+    def error_estimate(self) -> float:
+        """The greatest difference between `response` and the kernel h, relative to max |h|.
+
+        It is 0 for a filter that approximates no kernel. Rounding comes on top of it.
+        """
+
+    @property
+    def backend(self) -> str:
+        """``"numpy"`` or ``"cupy"``."""
+        return self._backend.name
 
     def __call__(self, x: Any) -> Any:
         """Filter a signal of shape (n,) or (n, ...). A bank adds a last axis.
@@ -41,27 +90,12 @@ class Filter(ABC):
         return self(x)
 
     def adjoint(self, y: Any) -> Any:
-        """Apply the conjugate transpose of the filter.
+        """Apply the conjugate transpose to a signal that is shaped like the filter's result.
 
-        Parameters
-        ----------
-        y
-            A signal shaped like the filter's result, so for a bank with the members last.
-
-        Returns
-        -------
-        signal
-            Shaped like the filter's input. For a bank it is the sum over the members.
-
-        Examples
-        --------
-        >>> average = sg.gcn_filter(sg.graphs.star(3), normalization="row")
-        >>> average.adjoint([3.0, 0.0, 0.0])
-        array([1., 1., 1.])
+        For a bank, the last axis of `y` holds the members, and the result is the sum over them.
         """
         return self._map(self._apply_adjoint, y, name="y", members_in=self._n_members)
 
-    @abstractmethod
     def inverse(self, y: Any, *, tol: float = 1e-10) -> Any:
         """Undo the filter: find the x that minimizes ‖f(x) − y‖.
 
@@ -78,126 +112,52 @@ class Filter(ABC):
             The error allowed in each column, relative to its norm. It is never less than the
             rounding of `y`'s precision.
 
-        Returns
-        -------
-        signal
-            Shaped like the filter's input.
-
         Raises
         ------
         ConvergenceError
             If the smallest gain would magnify rounding beyond `tol`. For a series, that is when
             the ratio B/A of the frame bounds on the spectrum is above about tol/2.2e-16.
-
-        Examples
-        --------
-        >>> f = sg.first_order_filter([[0, 1], [1, 0]], 2.0, -1.0)
-        >>> f.inverse(f([1.0, 5.0]))
-        array([1., 5.])
         """
+        invert = partial(action_of(self).invert, check_real("tol", tol, above=0, below=1))
+        return self._map(invert, y, name="y", members_in=self._n_members)
 
     def atoms(self, nodes: Iterable[Hashable]) -> NDArray[Any]:
-        """The filter localized at each of a list of nodes: its response to a unit impulse there.
-
-        Parameters
-        ----------
-        nodes
-            The labels of the nodes.
-
-        Returns
-        -------
-        ndarray
-            Of shape (n, len(nodes)). A bank adds a last axis.
-
-        Examples
-        --------
-        >>> graph = sg.Graph.from_edges([("a", "b"), ("b", "c")])
-        >>> sg.chebyshev_filter(sg.laplacian(graph), sg.kernels.Heat(1.0)).atoms(["b"]).round(3)
-        array([[0.317],
-               [0.367],
-               [0.317]])
-        """
-        positions = node_positions(self._nodes, nodes, "nodes")
-        impulses = np.zeros((len(self._nodes), len(positions)))
-        impulses[positions, np.arange(len(positions))] = 1
-        return self(impulses)
+        """The response to a unit impulse at each of a list of nodes, in shape (n, len(nodes))."""
+        positions = node_positions(action_of(self).nodes, nodes, "nodes")
+        return self(self._impulses(positions))
 
     @abstractmethod
     def response(self, lam: ArrayLike) -> NDArray[Any]:
-        """The gain that this filter really applies, which may differ from its kernel's.
+        """The gain that is really applied at each λ, in the shape of `lam`.
 
-        Parameters
-        ----------
-        lam
-            Eigenvalues, in any shape.
-
-        Returns
-        -------
-        ndarray
-            The gains in that shape. A bank adds a last axis.
-
-        Examples
-        --------
-        >>> sg.gcn_filter(sg.graphs.path(3), hops=2).response([0.0, 0.5, 1.0])
-        array([1.  , 0.25, 0.  ])
+        It may differ from the kernel's gain. A bank adds a last axis.
         """
 
     @abstractmethod
     def to(self, backend: str) -> Self:
-        """Move the filter to another backend.
-
-        Parameters
-        ----------
-        backend
-            ``"numpy"``, ``"cupy"`` or ``"auto"``, as in `laplacian`.
-
-        Returns
-        -------
-        Filter
-            The same filter there. This one is not changed.
-
-        Examples
-        --------
-        >>> sg.gcn_filter(sg.graphs.path(3)).to("numpy").backend
-        'numpy'
-        """
-
-    @property
-    def backend(self) -> str:
-        """``"numpy"`` or ``"cupy"``."""
-        return self._backend.name
+        """The same filter on the backend ``"numpy"``, ``"cupy"`` or ``"auto"``."""
 
     def as_linear_operator(self) -> "LinearOperator":
-        """The filter as a matrix for SciPy's iterative solvers.
+        """The filter as an (n, n) matrix for SciPy's iterative solvers.
 
-        Returns
-        -------
-        scipy.sparse.linalg.LinearOperator
-            Of shape (n, n). For a bank of m filters it is (n·m, n), with its rows in the order of
-            ``f(x).ravel()``.
-
-        Examples
-        --------
-        >>> sg.gcn_filter([[0, 1], [1, 0]]).as_linear_operator() @ np.eye(2)
-        array([[0.5, 0.5],
-               [0.5, 0.5]])
+        A bank of m filters gives (n·m, n), with its rows in the order of ``f(x).ravel()``.
         """
         from scipy.sparse.linalg import LinearOperator  # Slow to import, and seldom needed.
 
-        n = len(self._nodes)
-        rows = n * (self._n_members or 1)
+        shape, members = action_of(self).shape, self._n_members
+        size = math.prod(shape)
+        rows = size * (members or 1)
 
         def apply(x: NDArray[Any]) -> NDArray[Any]:
-            y = self(x.reshape(n, -1))
-            return y.swapaxes(1, -1).reshape(rows, -1)
+            y = self(np.asarray(x).reshape(*shape, -1))
+            return (y.swapaxes(1, 2) if members else y).reshape(rows, -1)
 
         def apply_adjoint(y: NDArray[Any]) -> NDArray[Any]:
-            if self._n_members is None:
-                return self.adjoint(y)
-            return self.adjoint(np.asarray(y).reshape(n, self._n_members, -1).swapaxes(1, 2))
+            by_member = np.asarray(y).reshape(*shape, members or 1, -1).swapaxes(-2, -1)
+            return self.adjoint(by_member if members else by_member[..., 0]).reshape(size, -1)
 
         return LinearOperator(
-            (rows, n),
+            (rows, size),
             matvec=apply,
             matmat=apply,
             rmatvec=apply_adjoint,
@@ -205,23 +165,76 @@ class Filter(ABC):
             dtype=np.complex128 if self._is_complex else np.float64,
         )
 
+    @abstractmethod
+    def _apply(self, block: Array) -> Array: ...
+
+    @abstractmethod
+    def _apply_adjoint(self, block: Array) -> Array: ...
+
+    @abstractmethod
+    def _invert(self, tol: float, block: Array) -> Array: ...
+
+    def _action(self) -> "Action":
+        facts = self._nodes, self._backend, self._interval, self._n_members, self._is_complex
+        return Action(*facts, self._apply, self._apply_adjoint, self._invert)
+
     def _map(self, function: Callable[[Array], Array], signal: Any, **options: Any) -> Any:
         options |= {"makes_complex": self._is_complex, "overflow_hint": self._overflow_hint}
         return map_signal(function, signal, self._backend, self._nodes, **options)
+
+    def _impulses(self, positions: Rows) -> Floats:
+        impulses = np.zeros((len(self._nodes), len(positions)))
+        impulses[positions, np.arange(len(positions))] = 1
+        return impulses
 
     @property
     def _overflow_hint(self) -> str:
         """Why a result of this filter would overflow, and what to do about it."""
         return "The filter's gains are too large for this signal: divide the kernel by a constant."
 
+    def _describe(self, name: str, details: str) -> str:
+        bank = f"bank of {self._n_members}, " if self._n_members else ""
+        return f"{name}({bank}{details}, {len(self._nodes):,} nodes, backend={self.backend!r})"
+
+
+class Action(NamedTuple):
+    """A filter as functions of checked blocks on its backend."""
+
+    nodes: Sequence[Hashable]
+    backend: Backend
+    interval: Interval
+    """It holds the eigenvalues."""
+    n_members: int | None
+    """The size of a bank, or None for a single filter."""
+    is_complex: bool
+    apply: Callable[[Array], Array]
+    """From (rows, width) to a new (rows, width), or for a bank (rows, width, members)."""
+    apply_adjoint: Callable[[Array], Array]
+    invert: Callable[[float, Array], Array]
+    """From a tolerance and a result of `apply` to its input."""
+    n_times: int | None = None
+    """The instants of a joint filter, whose blocks have a row for each node and instant."""
+
     @property
-    @abstractmethod
-    def _backend(self) -> Backend: ...
+    def shape(self) -> tuple[int, ...]:
+        """That of one signal."""
+        return (len(self.nodes), self.n_times) if self.n_times else (len(self.nodes),)
 
-    @abstractmethod
-    def _apply(self, block: Array) -> Array:
-        """From (n, width) on the backend to a new (n, width), or (n, width, members)."""
+    @property
+    def n_rows(self) -> int:
+        return math.prod(self.shape)
 
-    @abstractmethod
-    def _apply_adjoint(self, block: Array) -> Array:
-        """The conjugate transpose of `_apply`."""
+    @property
+    def is_single(self) -> bool:
+        """Whether it filters each column alone, into one column."""
+        return not (self.n_members or self.n_times)
+
+
+def action_of(f: Any, name: str = "f") -> Action:
+    """The way into a filter for the rest of the library. It refuses anything else."""
+    if not isinstance(f, Filter):
+        raise TypeError(
+            f"{name} must be a Filter, got {reprlib.repr(f)}. Make one with spectral_filter, "
+            "chebyshev_filter or gcn_filter."
+        )
+    return f._action()

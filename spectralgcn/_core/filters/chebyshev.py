@@ -1,21 +1,26 @@
 """The Chebyshev approximation of a kernel, and the Chebyshev basis of a signal."""
 
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from spectralgcn._base.arrays import Array
 from spectralgcn._base.checks import check_choice, check_integer, check_real
 from spectralgcn._core.filters import coverage
-from spectralgcn._core.filters.polynomial import PolynomialFilter
-from spectralgcn._core.graph.partitioned import Partitioned
-from spectralgcn._core.laplacian import Laplacian, Spectrum, partitioned_spectrum, spectrum_of
+from spectralgcn._core.filters.series import PolynomialFilter, polynomial_filter
+from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.lanczos import extreme_ritz_value
 from spectralgcn._numerics.operator import Operator, promoted
 from spectralgcn._numerics.recurrences import chebyshev_terms
 from spectralgcn._numerics.series import MAX_DEGREE, Series, fit_to_degree, fit_to_tolerance
 from spectralgcn._signals import map_signal
-from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel
+from spectralgcn.kernels._kernel import (
+    Kernel,
+    KernelLike,
+    as_kernel,
+    checked_tol,
+    target_of,
+    traits_of,
+)
 
 _STEPS_TO_DISPROVE = 40
 
@@ -73,8 +78,7 @@ def chebyshev_filter(
     >>> heat.error_estimate < 1e-8
     True
     """
-    partitioned = partitioned_spectrum(L)
-    spectrum = partitioned or spectrum_of(L)
+    spectrum = spectrum_of(L, may_be_partitioned=True)
     h = as_kernel(kernel)
     check_choice("damping", damping, [None, "jackson"])
     if tol is not None and degree is not None:
@@ -83,37 +87,31 @@ def chebyshev_filter(
         raise ValueError('damping="jackson" needs degree=, since a damped series converges slowly.')
     interval = _claimed_interval(spectrum, lambda_max)
     if degree is None:
-        tol = h._checked_tol(tol)
+        tol = checked_tol(h, tol)
         series = coverage.fit_on_spectrum(h, spectrum, interval, tol)
     else:
         degree = check_integer("degree", degree, at_most=MAX_DEGREE)
-        series = fit_to_degree(h._target(interval), degree, jackson=damping == "jackson")
+        series = fit_to_degree(target_of(h, interval), degree, jackson=damping == "jackson")
         inflation = coverage.inflation(h, spectrum, interval, series)
         series = series._replace(error=series.error * inflation)
     _check_claim(spectrum, interval.upper, len(series.coefficients) - 1)
-    kind = partitioned.filter_class if partitioned else PolynomialFilter
-    return _filter_of(kind, L, spectrum, h, interval, series)
+    return _filter_of(L, spectrum, h, interval, series)
 
 
 def fit_chebyshev(L: Laplacian, h: Kernel, tol: float, max_degree: int) -> PolynomialFilter:
     """As `chebyshev_filter` with a tolerance, but it gives up at a lower degree."""
     spectrum = spectrum_of(L)
-    fit = partial(fit_to_tolerance, h._target(spectrum.interval), max_degree=max_degree)
+    fit = partial(fit_to_tolerance, target_of(h, spectrum.interval), max_degree=max_degree)
     series = coverage.fit_on_spectrum(h, spectrum, spectrum.interval, tol, fit)
-    return _filter_of(PolynomialFilter, L, spectrum, h, spectrum.interval, series)
+    return _filter_of(L, spectrum, h, spectrum.interval, series)
 
 
 def _filter_of(
-    kind: type[PolynomialFilter],
-    L: Laplacian,
-    spectrum: Spectrum,
-    h: Kernel,
-    interval: Interval,
-    series: Series,
+    L: Laplacian, spectrum: Spectrum, h: Kernel, interval: Interval, series: Series
 ) -> PolynomialFilter:
     coverage.warn_of_poor_fit(h, spectrum, interval, series)
-    coefficients = series.coefficients if h._n_members else series.coefficients[:, 0]
-    return kind(spectrum.operator, L.graph.nodes, interval, coefficients, series.error)
+    coefficients = series.coefficients if traits_of(h).n_members else series.coefficients[:, 0]
+    return polynomial_filter(spectrum.operator, L.graph.nodes, interval, coefficients, series.error)
 
 
 def chebyshev_basis(L: Laplacian, x: Any, degree: int, *, lambda_max: float | None = None) -> Any:
@@ -182,11 +180,7 @@ def _check_claim(spectrum: Spectrum, claim: float, degree: int) -> None:
     if claim >= spectrum.interval.upper:
         return
     # An eigenvalue that a polynomial of this degree would blow up, as many steps bring to light.
-    n_steps = _STEPS_TO_DISPROVE + degree
-    if isinstance(spectrum, Partitioned):
-        reached = cast(Any, spectrum).top_ritz_value(n_steps)
-    else:
-        reached = extreme_ritz_value(spectrum.twin, -1, n_steps)
+    reached = spectrum.top_ritz_value(_STEPS_TO_DISPROVE + degree)
     if reached > claim + 1e-12 * (claim - spectrum.interval.lower):
         raise ValueError(
             f"lambda_max={claim!r} is too low: L has an eigenvalue of at least {reached!r}, "

@@ -6,17 +6,21 @@ from functools import partial
 
 import numpy as np
 
+from spectralgcn._base.arrays import Floats
 from spectralgcn._base.errors import ConvergenceError, warn
 from spectralgcn._core.laplacian import Spectrum
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.series import Series, fit_to_tolerance
-from spectralgcn.kernels import Bank, Kernel
+from spectralgcn.kernels import Kernel
+from spectralgcn.kernels._composite import source_of_each_column
+from spectralgcn.kernels._kernel import gains_at, target_of, traits_of
 
 _DESIGN_SLACK = 0.02
 """An estimate of the largest eigenvalue falls short by a smaller share, which does no harm."""
 _HARMLESS_INFLATION = 1.5
 _FINEST_TOL = 1e-14
 _SAMPLES = 257
+_FRACTIONS = np.r_[np.geomspace(1e-16, 1, 4097), np.linspace(0, 1, 16385)]
 
 
 def fit_on_spectrum(
@@ -30,7 +34,7 @@ def fit_on_spectrum(
 
     `fit` gives the series for a tolerance, if it is not the plain Chebyshev series.
     """
-    fit = fit or partial(fit_to_tolerance, h._target(interval))
+    fit = fit or partial(fit_to_tolerance, target_of(h, interval))
     series = fit(tol)
     ratio = inflation(h, spectrum, interval, series)
     if series.error * ratio > tol:
@@ -55,10 +59,10 @@ def inflation(h: Kernel, spectrum: Spectrum, interval: Interval, series: Series)
     """
     peak = float(series.peaks.max())
     ends = np.array([interval.upper] if spectrum.has_null_space else interval)
-    if peak <= _HARMLESS_INFLATION or abs(h._sample(ends)).max() < 0.99 * peak:
+    if peak <= _HARMLESS_INFLATION or abs(gains_at(h, ends)).max() < 0.99 * peak:
         return 1.0
     points = np.linspace(*inhabited(spectrum), _SAMPLES).clip(*interval)
-    ratio = peak / max(float(abs(h._sample(points)).max()), 1.0)
+    ratio = peak / max(float(abs(gains_at(h, points)).max()), 1.0)
     return ratio if ratio > _HARMLESS_INFLATION else 1.0
 
 
@@ -67,11 +71,16 @@ def inhabited(spectrum: Spectrum) -> Interval:
     return Interval(spectrum.bottom_estimate, spectrum.top_estimate)
 
 
+def dense_points(h: Kernel, interval: Interval) -> Floats:
+    """Ascending values of λ that show every feature of a kernel, however close to the lower end."""
+    marks = np.array(traits_of(h).marks)
+    lam = np.r_[interval.lower + interval.width * _FRACTIONS, marks, np.nextafter(marks, np.inf)]
+    return np.unique(lam.clip(*interval))
+
+
 def is_beyond_design(h: Kernel, eigenvalues: Interval) -> bool:
-    return (
-        max(-eigenvalues.lower, eigenvalues.upper - h._covered_up_to)
-        > _DESIGN_SLACK * h._covered_up_to
-    )
+    end = traits_of(h).covered_up_to
+    return max(-eigenvalues.lower, eigenvalues.upper - end) > _DESIGN_SLACK * end
 
 
 def warn_of_short_design(h: Kernel, eigenvalues: Interval, spectrum: Spectrum) -> None:
@@ -79,11 +88,12 @@ def warn_of_short_design(h: Kernel, eigenvalues: Interval, spectrum: Spectrum) -
     if not is_beyond_design(h, eigenvalues):
         return
     found, remedy = eigenvalues.upper, f"lambda_max=L.spectral_bound, {spectrum.interval.upper:g}"
-    if -eigenvalues.lower > _DESIGN_SLACK * h._covered_up_to:
+    end = traits_of(h).covered_up_to
+    if -eigenvalues.lower > _DESIGN_SLACK * end:
         found = eigenvalues.lower
         remedy = "spectral_density(L).warp(bank), since a plain design starts at 0"
     warn(
-        f"The bank was designed for lambda_max={h._covered_up_to:g}, but L has an eigenvalue of "
+        f"The bank was designed for lambda_max={end:g}, but L has an eigenvalue of "
         f"{found:.4g}, so it misses or lumps together some frequencies. Design it with {remedy}."
     )
 
@@ -95,18 +105,11 @@ def warn_of_poor_fit(h: Kernel, spectrum: Spectrum, interval: Interval, series: 
 
 
 def warn_of_missed_band(kernel: Kernel, series: Series, interval: Interval) -> None:
-    for member, peak in zip(_members(kernel), series.peaks, strict=True):
-        if peak == 0 and member._is_opaque and interval.width > 0:
+    for member, peak in zip(source_of_each_column(kernel), series.peaks, strict=True):
+        if peak == 0 and traits_of(member).is_opaque and interval.width > 0:
             warn(
                 f"The kernel {member!r} is zero wherever it was sampled on {interval}, so its "
                 "filter is zero. A narrow band can be missed: write it with kernels.Gaussian or "
                 "kernels.BandPass, which declare where they lie."
             )
             return
-
-
-def _members(kernel: Kernel) -> list[Kernel]:
-    """The kernel that gives each column of values."""
-    if type(kernel) is Bank:
-        return [member for part in kernel._parts for member in _members(part)]
-    return [kernel] * (kernel._n_members or 1)

@@ -1,24 +1,23 @@
 """The exact filter U·h(Λ)·Uᵀ."""
 
-from functools import partial
+import reprlib
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from spectralgcn._backends.protocol import Backend
-from spectralgcn._base.arrays import Array
-from spectralgcn._base.checks import check_real
+from spectralgcn._base.arrays import Array, Floats, Mask
 from spectralgcn._base.errors import ConvergenceError, warn
 from spectralgcn._core.filters.base import Filter
-from spectralgcn._core.filters.coverage import warn_of_short_design
-from spectralgcn._core.filters.gains import checked_gains
-from spectralgcn._core.fourier import FourierBasis, fourier_basis
+from spectralgcn._core.filters.coverage import dense_points, warn_of_short_design
+from spectralgcn._core.fourier import FourierBasis, fourier_basis, modes_of
 from spectralgcn._core.fourier.accuracy import describe_weights
-from spectralgcn._core.graph.partitioned import refuse_partitioned
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
-from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel
+from spectralgcn._signals.containers import accepted, unpack
+from spectralgcn._signals.matching import match_axes
+from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel, gains_at, traits_of
 
 _ROUNDING = 1000
 """`inverse` asks for no less than this many roundings, so the default `tol` suits float32."""
@@ -57,7 +56,6 @@ def exact_filter(
     >>> heat([1.0, 0.0, 0.0]).round(6)
     array([0.525571, 0.316738, 0.157691])
     """
-    refuse_partitioned(L_or_basis)
     if not isinstance(L_or_basis, Laplacian | FourierBasis):
         raise TypeError(
             f"L_or_basis must be a Laplacian or a FourierBasis, got {type(L_or_basis).__name__}. "
@@ -65,19 +63,20 @@ def exact_filter(
         )
     if not callable(kernel):
         if isinstance(L_or_basis, Laplacian):
-            gains = checked_gains(kernel, L_or_basis.shape[0], spectrum_of(L_or_basis).backend)
+            count, backend = L_or_basis.shape[0], spectrum_of(L_or_basis).backend
         else:
-            gains = checked_gains(kernel, len(L_or_basis.eigenvalues), L_or_basis._backend)
+            count, backend = modes_of(L_or_basis).k, modes_of(L_or_basis).backend
+        gains = _checked_gains(kernel, count, backend)
         basis = _as_basis(L_or_basis)
         _warn_of_split_eigenspace(basis, gains.reshape(len(gains), -1))
         return ExactFilter(basis, gains, None)
     h = as_kernel(kernel)
     basis = _as_basis(L_or_basis)
-    spaces = basis._eigenspaces
-    gains = spaces.spread(h._sample(spaces.snapped(h._breakpoints)))
+    spaces = modes_of(basis).eigenspaces
+    gains = spaces.spread(gains_at(h, spaces.snapped(traits_of(h).breakpoints)))
     _warn_of_unsure_gains(basis, h, gains)
     warn_of_short_design(h, Interval(*spaces.values[[0, -1]]), spectrum_of(basis.laplacian))
-    return ExactFilter(basis, gains if h._n_members else gains[:, 0], h)
+    return ExactFilter(basis, gains if traits_of(h).n_members else gains[:, 0], h)
 
 
 class ExactFilter(Filter):
@@ -92,121 +91,88 @@ class ExactFilter(Filter):
     ExactFilter(5 eigenvalues, 5 nodes, backend='numpy')
     """
 
-    def __init__(self, basis: FourierBasis, gains: NDArray[Any], kernel: Kernel | None) -> None:
-        self._basis = basis
-        self._gains = gains
+    def __init__(
+        self,
+        basis: FourierBasis,
+        gains: NDArray[Any],
+        kernel: Kernel | None,
+        error: float | None = None,
+    ) -> None:
+        """`error` stands in for a kernel that was left out of a pickle."""
+        self._basis, self._modes = basis, modes_of(basis)
+        self._gains, self._columns = gains, gains.reshape(len(gains), -1)
         self._kernel = kernel
-        self._nodes = basis._nodes
-        self._n_members = gains.shape[1] if gains.ndim == 2 else None
-        self._is_complex = np.iscomplexobj(gains) or basis._is_complex
+        self._error = error
+        modes, n_members = self._modes, gains.shape[1] if gains.ndim == 2 else None
+        is_complex = np.iscomplexobj(gains) or modes.is_complex
+        super().__init__(modes.nodes, modes.backend, modes.spectrum.interval, n_members, is_complex)
 
-    def inverse(self, y: Any, *, tol: float = 1e-10) -> Any:
-        """Undo the filter by dividing by its gains. Frequencies whose gain is 0 are left at 0.
+    @property
+    def method(self) -> str:
+        return "exact" if self._modes.k == len(self._nodes) else "partial"
 
-        Parameters
-        ----------
-        y
-            What the filter returned, of shape (n, ...). For a bank, the last axis is its members.
-        tol
-            The relative error that rounding may leave in the result.
+    @property
+    def error_estimate(self) -> float:
+        """The kernel's largest gain beyond the end of a partial basis, relative to max |h|.
 
-        Returns
-        -------
-        array
-            The x that brings ``f(x)`` closest to `y`. For a bank, the last axis is gone.
-
-        Raises
-        ------
-        ConvergenceError
-            If dividing by the smallest gain would magnify rounding beyond `tol`.
-
-        Examples
-        --------
-        >>> f = sg.exact_filter(sg.laplacian(sg.graphs.path(3)), sg.kernels.Heat(1.0))
-        >>> f.inverse(f([1.0, 2.0, 4.0])).round(6)
-        array([1., 2., 4.])
+        It is 0 for a full basis, and for a filter that was made from gains.
         """
-        divide = partial(self._divide, check_real("tol", tol, above=0, below=1))
-        return self._map(divide, y, name="y", members_in=self._n_members)
+        if self._error is None:
+            self._error = self._dropped_share()
+        return self._error
 
     def response(self, lam: ArrayLike) -> NDArray[Any]:
-        """The gain of the filter at each λ, which is 0 beyond the end of a partial basis.
+        """The gain at each λ, which is 0 beyond the end of a partial basis.
 
         Between the eigenvalues it is the kernel's value. If the filter holds only gains, these
         are interpolated linearly. That includes a pickled filter made from your own function.
-
-        Parameters
-        ----------
-        lam
-            The values of λ.
-
-        Returns
-        -------
-        numpy.ndarray
-            Of the shape of `lam`. For a bank, a last axis runs over its members.
-
-        Examples
-        --------
-        >>> f = sg.exact_filter(sg.laplacian(sg.graphs.path(3)), [1.0, 0.5, 0.0])
-        >>> f.response([0.0, 1.0, 2.0]).round(6)
-        array([1.  , 0.5 , 0.25])
         """
         points = np.asarray(lam, dtype=np.float64).ravel()
-        spaces = self._basis._eigenspaces
+        spaces = self._modes.eigenspaces
         table = spaces.sums(self._columns) / spaces.sizes[:, None]
         space = spaces.find(points)
         gains = np.where(space[:, None] < 0, 0, table[space])
-        between = space < 0
-        if len(self._gains) < len(self._nodes):
-            smallest = self._basis._which == "smallest"
-            between &= points < spaces.values[-1] if smallest else points > spaces.values[0]
+        between = (space < 0) & ~self._is_beyond_basis(points)
         if self._kernel is None:
             lines = [np.interp(points[between], spaces.values, column) for column in table.T]
             gains[between] = np.column_stack(lines)
         elif between.any():
-            values = self._kernel._sample(points[between])
+            values = gains_at(self._kernel, points[between])
             gains = gains.astype(np.result_type(gains, values))
             gains[between] = values
         return gains.reshape(np.shape(lam) + self._gains.shape[1:])[()]
 
     def to(self, backend: str) -> Self:
-        """Move the filter to another backend, without computing its basis again.
+        return type(self)(self._basis.to(backend), self._gains, self._kernel, self._error)
 
-        Parameters
-        ----------
-        backend
-            ``"numpy"``, ``"cupy"`` or ``"auto"``.
+    def _is_beyond_basis(self, lam: Floats) -> Mask:
+        spaces = self._modes.eigenspaces
+        if self.method == "exact":
+            return np.zeros(len(lam), bool)
+        if self._modes.which == "smallest":
+            return lam > spaces.values[-1] + spaces.errors[-1]
+        return lam < spaces.values[0] - spaces.errors[0]
 
-        Returns
-        -------
-        ExactFilter
-
-        Examples
-        --------
-        >>> sg.exact_filter(sg.laplacian(sg.graphs.path(2)), [1, 0]).to("numpy").backend
-        'numpy'
-        """
-        return type(self)(self._basis.to(backend), self._gains, self._kernel)
-
-    @property
-    def _backend(self) -> Backend:
-        return self._basis._backend
-
-    @property
-    def _columns(self) -> NDArray[Any]:
-        return self._gains.reshape(len(self._gains), -1)
+    def _dropped_share(self) -> float:
+        if self._kernel is None or self.method == "exact":
+            return 0.0
+        lam = dense_points(self._kernel, self._interval)
+        with np.errstate(all="ignore"):  # The kernel need be finite only at the eigenvalues.
+            sizes = abs(self._kernel(lam[self._is_beyond_basis(lam)]))
+        dropped = float(np.nan_to_num(sizes).max(initial=0))
+        return dropped / max(dropped, float(abs(self._gains).max())) if dropped else 0.0
 
     def _apply(self, block: Array) -> Array:
-        basis = self._basis
-        gains = basis._upload(self._columns[:, None, :], block.dtype)
-        scaled = basis._analyse(block)[:, :, None] * gains
-        result = basis._synthesize(scaled.reshape(len(self._gains), -1))
+        modes = self._modes
+        gains = modes.upload(self._columns[:, None, :], block.dtype)
+        scaled = modes.analyse(block)[:, :, None] * gains
+        result = modes.synthesize(scaled.reshape(modes.k, -1))
         return result.reshape(block.shape + self._gains.shape[1:])
 
     def _apply_adjoint(self, block: Array) -> Array:
         return self._merge(self._columns.conj(), block, adjoint=True)
 
-    def _divide(self, tol: float, block: Array) -> Array:
+    def _invert(self, tol: float, block: Array) -> Array:
         # The pseudo-inverse at each eigenvalue is conj(h)/‖h‖², with the norm over the members.
         lengths = np.hypot.reduce(abs(self._columns), axis=1, keepdims=True)
         eps = float(np.finfo(block.dtype).eps)
@@ -224,36 +190,34 @@ class ExactFilter(Filter):
 
     def _merge(self, weights: NDArray[Any], block: Array, *, adjoint: bool) -> Array:
         """Weigh the coefficients of each member, and sum over the members."""
-        basis = self._basis
-        coefficients = basis._analyse(block.reshape(len(self._nodes), -1), adjoint=adjoint)
+        modes = self._modes
+        coefficients = modes.analyse(block.reshape(len(self._nodes), -1), adjoint=adjoint)
         by_member = coefficients.reshape(len(weights), block.shape[1], -1)
-        merged = (by_member * basis._upload(weights[:, None, :], block.dtype)).sum(axis=2)
-        return basis._synthesize(merged, adjoint=adjoint)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        built_in = self._kernel is not None and not self._kernel._is_opaque
-        return type(self), (self._basis, self._gains, self._kernel if built_in else None)
+        merged = (by_member * modes.upload(weights[:, None, :], block.dtype)).sum(axis=2)
+        return modes.synthesize(merged, adjoint=adjoint)
 
     def __repr__(self) -> str:
-        bank = f"bank of {self._n_members}, " if self._n_members else ""
-        return (
-            f"ExactFilter({bank}{len(self._gains):,} eigenvalues, {len(self._nodes):,} nodes, "
-            f"backend={self.backend!r})"
-        )
+        return self._describe("ExactFilter", f"{self._modes.k:,} eigenvalues")
+
+
+def basis_and_gains(f: ExactFilter) -> tuple[FourierBasis, NDArray[Any]]:
+    return f._basis, f._gains
 
 
 def _as_basis(L_or_basis: Laplacian | FourierBasis) -> FourierBasis:
     basis = L_or_basis if isinstance(L_or_basis, FourierBasis) else fourier_basis(L_or_basis)
-    basis._check_light_nodes(np.dtype(np.float64))
+    modes_of(basis).check_light_nodes(np.dtype(np.float64))
     return basis
 
 
 def _warn_of_unsure_gains(basis: FourierBasis, h: Kernel, gains: NDArray[Any]) -> None:
     """Warn if the rounding error of an eigenvalue is enough to change its gain."""
-    spectrum, spaces = spectrum_of(basis.laplacian), basis._eigenspaces
+    spectrum, spaces = spectrum_of(basis.laplacian), modes_of(basis).eigenspaces
     values, errors = spaces.values, spaces.errors
     unsure = errors > _ERROR_TO_REPORT * abs(values)
-    for point in h._breakpoints:  # An eigenvalue within ordinary rounding of a jump is on it.
+    for point in traits_of(
+        h
+    ).breakpoints:  # An eigenvalue within ordinary rounding of a jump is on it.
         is_ordinary = errors <= _ERROR_TO_REPORT * spectrum.typical_eigenvalue
         unsure &= ~(is_ordinary & (abs(values - point) <= errors))
     if not unsure.any():
@@ -271,10 +235,33 @@ def _warn_of_unsure_gains(basis: FourierBasis, h: Kernel, gains: NDArray[Any]) -
 
 
 def _warn_of_split_eigenspace(basis: FourierBasis, gains: NDArray[Any]) -> None:
-    spaces = basis._eigenspaces
+    spaces = modes_of(basis).eigenspaces
     differs = abs(gains - spaces.spread(gains[spaces.starts])) > _SAME_GAIN * abs(gains).max()
     if (split := spaces.sums(differs.sum(axis=1)) > 0).any():
         warn(
             f"The gains differ within {spaces.describe(int(split.argmax()))}, so the filter "
             "depends on the eigenvectors chosen there. Make them equal, or pass a function of λ."
         )
+
+
+def _checked_gains(given: Any, count: int, backend: Backend) -> NDArray[Any]:
+    """One finite gain for each of `count` eigenvalues, or for a bank a row of them, on the host.
+
+    Labels 0, 1, … are the numbers of the eigenvalues, as in the result of `basis.transform`.
+    """
+    values = match_axes(unpack(given, "kernel"), [range(count)], "kernel", "eigenvalue number")
+    gains = backend.to_host(accepted(values, backend, "kernel"))
+    if gains.dtype.kind not in "biufc" or gains.ndim == 0:
+        raise TypeError(
+            f"kernel must be a function of λ or a gain for each eigenvalue, got "
+            f"{reprlib.repr(given)}. Several kernels go in a kernels.Bank."
+        )
+    if gains.ndim > 2 or len(gains) != count or gains.size == 0:
+        raise ValueError(
+            f"kernel must hold a gain for each of {count:,} eigenvalues, in shape ({count},) or "
+            f"({count}, m) for a bank, got {gains.shape}."
+        )
+    if not np.isfinite(gains).all():
+        row = np.argwhere(~np.isfinite(gains))[0, 0]
+        raise ValueError(f"kernel[{row}] is {gains[row]}; give each eigenvalue a finite gain.")
+    return gains.astype(np.complex128 if gains.dtype.kind == "c" else np.float64)

@@ -1,7 +1,7 @@
 """The first-order filter, and the GCN rule that renormalizes it."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpow
@@ -12,8 +12,9 @@ from spectralgcn._backends import get_backend
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._base.arrays import Array, Mask
 from spectralgcn._base.checks import check_choice, check_integer, check_real
+from spectralgcn._core.filters.base import Filter
 from spectralgcn._core.filters.inverse import least_squares
-from spectralgcn._core.filters.polynomial import PolynomialFilter
+from spectralgcn._core.filters.series import PolynomialFilter
 from spectralgcn._core.graph import (
     DiGraph,
     GraphLike,
@@ -58,20 +59,6 @@ def first_order_filter(
     PolynomialFilter
         Call it on a signal of shape (n,) or (n, ...).
 
-    Parameters
-    ----------
-    graph
-        A `Graph`, or anything that `Graph` accepts.
-    theta0, theta1
-        The coefficients θ0 and θ1 (Kipf and Welling, 2017).
-    backend
-        As in `laplacian`.
-
-    Returns
-    -------
-    PolynomialFilter
-        Call it on a signal of shape (n,) or (n, ...).
-
     Examples
     --------
     >>> sg.first_order_filter([[0, 1], [1, 0]])([1.0, 0.0])
@@ -83,7 +70,7 @@ def first_order_filter(
     degrees, roots = degree_divisors(graph.degrees, 1, 0.5)
     matrix = ScaledAdjacency(without_loops(graph), 1 - loop_weights(graph) / degrees, -roots, roots)
     operator = SparseOperator(matrix, device, symmetric=True)
-    return PolynomialFilter(operator, graph.nodes, _NORMALIZED, coefficients)
+    return PolynomialFilter(operator, graph.nodes, _NORMALIZED, coefficients, method="first-order")
 
 
 def gcn_filter(
@@ -145,8 +132,7 @@ def gcn_filter(
     matrix = ScaledAdjacency(links, diagonal, rows, columns, symmetric_links=not has_arcs)
     symmetric = row_power == column_power and not has_arcs
     operator = SparseOperator(matrix, device, symmetric=symmetric)
-    kind = DirectedGcnFilter if has_arcs else GcnFilter
-    return kind(operator, graph.nodes, hops, normalization)
+    return GcnFilter(operator, graph.nodes, hops, normalization)
 
 
 def _without_arcs_into(links: csr_array, ends: Mask) -> csr_array:
@@ -166,7 +152,7 @@ class GcnFilter(PolynomialFilter):
         series = np.zeros(hops + 1)
         expanded = chebpow([0, -1], hops, maxpower=MAX_HOPS)  # 1 − λ is −T_1 on [0, 2].
         series[: len(expanded)] = expanded
-        super().__init__(operator, nodes, _NORMALIZED, series)
+        super().__init__(operator, nodes, _NORMALIZED, series, method="gcn")
         self._normalization = normalization
 
     @property
@@ -174,11 +160,29 @@ class GcnFilter(PolynomialFilter):
         self._check_spectral("coefficients")
         return super().coefficients
 
+    @property
+    def frame_bounds(self) -> tuple[float, float]:
+        self._check_spectral("frame bounds")
+        return super().frame_bounds
+
     def response(self, lam: ArrayLike) -> NDArray[Any]:
         self._check_spectral("response")
         return (1 - np.asarray(lam, dtype=np.float64)) ** self.degree
 
+    def to(self, backend: str) -> Self:
+        operator = self._operator.to(get_backend(backend))
+        return type(self)(operator, self._nodes, self.degree, self._normalization)
+
+    @property
+    def _is_directed(self) -> bool:
+        return not self._operator.matrix.symmetric_links
+
     def _check_spectral(self, wanted: str) -> None:
+        if self._is_directed:
+            raise ValueError(
+                f"The graph is directed, so this filter has complex eigenvalues and no {wanted}. "
+                "For a spectrum, use magnetic_laplacian(graph) or graph.symmetrized(how)."
+            )
         if self._normalization == "none":
             raise ValueError(
                 f'With normalization="none" the filter is no function of a Laplacian, so it has no '
@@ -196,22 +200,21 @@ class GcnFilter(PolynomialFilter):
     def _apply_adjoint(self, block: Array) -> Array:
         return power(self._operator.adjoint, self.degree, block)
 
-    def __repr__(self) -> str:
-        return (
-            f"GcnFilter(hops={self.degree}, normalization={self._normalization!r}, "
-            f"{len(self._nodes):,} nodes, backend={self.backend!r})"
-        )
-
-
-class DirectedGcnFilter(GcnFilter):
-    """A power of a matrix that is in general not similar to a symmetric one."""
-
-    def _check_spectral(self, wanted: str) -> None:
-        raise ValueError(
-            f"The graph is directed, so this filter has complex eigenvalues and no {wanted}. For "
-            "a spectrum, use magnetic_laplacian(graph) or graph.symmetrized(how)."
-        )
-
-    def _least_squares(self, tol: float, block: Array) -> Array:
+    def _invert(self, tol: float, block: Array) -> Array:
+        if not self._is_directed:
+            return super()._invert(tol, block)
         # FᴴF is symmetric whatever F is. A lower bound of 0 has its true bounds measured.
-        return least_squares(self, (0.0, 1.0), None, tol, block)
+        return least_squares(self._action(), (0.0, 1.0), None, tol, block)
+
+    def __repr__(self) -> str:
+        details = f"hops={self.degree}, normalization={self._normalization!r}"
+        return self._describe("GcnFilter", details)
+
+
+def is_default_rule(f: Filter) -> bool:
+    """Whether it is ``gcn_filter(graph)`` with no options."""
+    if not isinstance(f, GcnFilter) or (f.degree, f._normalization) != (1, "symmetric"):
+        return False
+    # The smallest self-loop of Ã belongs to a node that had none, so it is the weight added.
+    matrix = f._operator.matrix
+    return bool(np.isclose((matrix.diagonal * matrix.row_divisors**2).min(), 1, rtol=1e-9))

@@ -1,31 +1,33 @@
 """Filters of the graph frequency and the frequency in time together."""
 
-import copy
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from spectralgcn._backends import get_backend
-from spectralgcn._base.arrays import Array, Floats, Sampler
+from spectralgcn._base.arrays import Array, Floats, Rows, Sampler
 from spectralgcn._base.checks import check_choice, check_integer
 from spectralgcn._core.filters import coverage
-from spectralgcn._core.filters.time_axis import BOUNDARIES
+from spectralgcn._core.filters.base import Action, Filter
+from spectralgcn._core.filters.inverse import least_squares
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.operator import Operator, promoted, real_columns
+from spectralgcn._numerics.operator import Operator, SparseOperator, real_columns
 from spectralgcn._numerics.recurrences import walk_terms
-from spectralgcn._numerics.series import evaluate
+from spectralgcn._numerics.series import evaluate, series_frame_bounds
 from spectralgcn._signals.containers import is_lazy
-from spectralgcn._signals.door import check_known_shape, checked_signal, map_signal
+from spectralgcn._signals.door import check_known_shape, checked_signal
 from spectralgcn._signals.matching import match_nodes
 from spectralgcn._signals.results import relabel
-from spectralgcn.kernels._kernel import Kernel
+from spectralgcn.kernels._kernel import Kernel, Traits, checked_tol
 
 JointKernel = Callable[[Any, Any], Any]
+
+_ROUNDING = 1e-14
 
 
 def joint_filter(
@@ -35,7 +37,7 @@ def joint_filter(
     *,
     boundary: str = "reflect",
     tol: float | None = None,
-) -> "JointFilter":
+) -> Filter:
     """Filter a time series on a graph by a function h(λ, ω) of both of its frequencies.
 
     The filter is (U⊗V)·diag(h)·(U⊗V)ᴴ, where U is the graph's Fourier basis and V that of time
@@ -59,10 +61,10 @@ def joint_filter(
 
     Returns
     -------
-    JointFilter
-        Apply it as ``f(x)`` or ``f @ x``. Like a `PolynomialFilter` it has ``adjoint(y)``,
-        ``to(backend)``, ``degree``, ``error_estimate`` and ``response(lam)``, whose last axis
-        holds the frequencies ω.
+    Filter
+        It also has `degree`. The last axis of its ``response(lam)`` holds the frequencies ω. Its
+        `atoms`, of shape (n, T, len(nodes)), answer an impulse at the first instant, and its
+        linear operator acts on ``x.ravel()``.
 
     Raises
     ------
@@ -79,16 +81,19 @@ def joint_filter(
     """
     spectrum = spectrum_of(L)
     n_times = check_integer("n_times", n_times, at_least=1)
-    check_choice("boundary", boundary, BOUNDARIES)
+    check_choice("boundary", boundary, ["reflect", "periodic"])
     if not callable(kernel) or isinstance(kernel, Kernel):
         raise TypeError(
             f"kernel must be a function of λ and ω, got {kernel!r}. For a kernel h of λ alone, "
             "use chebyshev_filter, or pass lambda lam, omega: h(lam)."
         )
-    h = _AtEachFrequency(kernel, BOUNDARIES[boundary].frequencies(n_times))
-    tol = h._checked_tol(tol)
-    series = coverage.fit_on_spectrum(h, spectrum, spectrum.interval, tol)
-    return JointFilter(L, boundary, series.coefficients, series.error)
+    if boundary == "reflect":
+        h = _AtEachFrequency(kernel, np.pi * np.arange(n_times) / n_times)
+    else:
+        h = _AtEachFrequency(kernel, 2 * np.pi * np.fft.fftfreq(n_times))
+    interval, nodes = spectrum.interval, L.graph.nodes
+    fit = coverage.fit_on_spectrum(h, spectrum, interval, checked_tol(h, tol))
+    return JointFilter(spectrum.operator, nodes, interval, boundary, fit.coefficients, fit.error)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,9 +103,9 @@ class _AtEachFrequency(Kernel):
     function: JointKernel
     frequencies: Floats
 
-    @property
-    def _n_members(self) -> int:
-        return len(self.frequencies)
+    @cached_property
+    def _traits(self) -> Traits:
+        return Traits(len(self.frequencies))
 
     def _evaluate(self, lam: Floats) -> NDArray[Any]:
         return self._at(lam)(slice(None))
@@ -122,101 +127,120 @@ class _AtEachFrequency(Kernel):
         return getattr(self.function, "__name__", repr(self.function))
 
 
-class JointFilter:
-    """What `joint_filter` returns. It is immutable, and can be pickled."""
+class JointFilter(Filter):
+    """A polynomial in L for each frequency in time. Its blocks have n·T rows, node by node."""
 
-    __array_ufunc__ = None  # So that x @ f is a plain TypeError.
+    def __init__(
+        self,
+        operator: SparseOperator,
+        nodes: Sequence[Hashable],
+        interval: Interval,
+        boundary: str,
+        coefficients: NDArray[Any],
+        error: float,
+    ) -> None:
+        is_complex = operator.dtype.kind == "c" or not _keeps_real(boundary, coefficients)
+        super().__init__(nodes, operator.backend, interval, None, is_complex)
+        self._operator, self._boundary = operator, boundary
+        self._series, self._error = coefficients, error
+        self._n_times = coefficients.shape[1]
 
-    def __init__(self, L: Laplacian, boundary: str, series: NDArray[Any], error: float) -> None:
-        spectrum = spectrum_of(L)
-        self._operator, self._interval = spectrum.operator, spectrum.interval
-        self._nodes, self._boundary = L.graph.nodes, boundary
-        self._series, self._error = series, error
-        keeps_real = BOUNDARIES[boundary].keeps_real(series)
-        self._is_complex = self._operator.dtype.kind == "c" or not keeps_real
+    @property
+    def method(self) -> str:
+        return "chebyshev"
+
+    @property
+    def error_estimate(self) -> float:
+        return self._error
 
     @property
     def degree(self) -> int:
         """The degree of the polynomials, and the number of sparse products in a call."""
         return len(self._series) - 1
 
-    @property
-    def error_estimate(self) -> float:
-        """The greatest error in the kernel, relative to max |h|. Rounding comes on top of it."""
-        return self._error
-
-    @property
-    def backend(self) -> str:
-        """``"numpy"`` or ``"cupy"``."""
-        return self._operator.backend.name
-
-    def __call__(self, x: Any) -> Any:
-        """Filter a signal of shape (n, T) or (n, T, ...), whose columns are in order of time."""
-        return self._map(self._operator, self._series, x, "x")
-
-    def __matmul__(self, x: Any) -> Any:
-        return self(x)
-
-    def adjoint(self, y: Any) -> Any:
-        """Apply the conjugate transpose."""
-        return self._map(self._operator.adjoint, self._series.conj(), y, "y")
-
     def response(self, lam: ArrayLike) -> NDArray[Any]:
-        """The gain that is really applied at each λ, with a last axis for the frequencies ω."""
         offsets = np.asarray(lam, dtype=np.float64) - self._interval.lower
         return evaluate(self._series, self._interval.width, offsets)
 
     def to(self, backend: str) -> Self:
-        """The same filter on another backend."""
-        moved = copy.copy(self)
-        moved._operator = self._operator.to(get_backend(backend))
-        return moved
+        series = self._interval, self._boundary, self._series, self._error
+        return type(self)(self._operator.to(get_backend(backend)), self._nodes, *series)
 
-    def _map(self, operator: Operator, series: NDArray[Any], signal: Any, name: str) -> Any:
-        backend, n_times = operator.backend, series.shape[1]
+    def _action(self) -> Action:
+        return super()._action()._replace(n_times=self._n_times)
+
+    def _impulses(self, positions: Rows) -> Floats:
+        later_instants = [(0, 0), (0, self._n_times - 1), (0, 0)]
+        return np.pad(super()._impulses(positions)[:, None], later_instants)
+
+    def _map(self, function: Callable[[Array], Array], signal: Any, **options: Any) -> Any:
+        name, n_times = options.get("name", "x"), self._n_times
         given = match_nodes(signal, self._nodes, name)
         values = given.values
         if is_lazy(values):
             check_known_shape(values, name)
         else:
-            values = checked_signal(values, backend, self._nodes, name)
+            values = checked_signal(values, self._backend, self._nodes, name)
         if values.shape[1:2] != (n_times,):
             raise ValueError(
                 f"{name} must have shape ({len(self._nodes)}, {n_times}), a column for each "
                 f"instant, got {values.shape}. Make a filter with the n_times that it has."
             )
         # As the last axis, like a bank's members, time is never split into batches or chunks.
-        result = map_signal(
-            partial(self._apply, operator, series),
-            values.swapaxes(1, -1),
-            backend,
-            self._nodes,
-            name=name,
-            members_in=n_times,
-            members_out=n_times,
-            makes_complex=self._is_complex,
-        )
+        options |= {"members_in": n_times, "members_out": n_times}
+        result = super()._map(partial(_with_time_last, function), values.swapaxes(1, -1), **options)
         return relabel(result.swapaxes(1, -1), given)
 
-    def _apply(self, operator: Operator, series: NDArray[Any], block: Array) -> Array:
-        """From (n, width, T) to the same."""
+    def _apply(self, block: Array) -> Array:
+        return self._at_each_frequency(self._operator, self._series, block)
+
+    def _apply_adjoint(self, block: Array) -> Array:
+        return self._at_each_frequency(self._operator.adjoint, self._series.conj(), block)
+
+    def _invert(self, tol: float, block: Array) -> Array:
+        each = np.array([series_frame_bounds(column[:, None]) for column in self._series.T])
+        bounds = float(each.min()), float(each.max())
+        roots = self._operator.similarity()
+        roots = None if roots is None else roots.repeat(self._n_times)
+        return least_squares(self._action(), bounds, roots, tol, block)
+
+    def _at_each_frequency(self, operator: Operator, series: NDArray[Any], block: Array) -> Array:
         if self._is_complex:
             block = block.astype(np.promote_types(block.dtype, np.complex64), copy=False)
-
-        def at_frequencies(spectra: Array) -> Array:
-            n, width, count = spectra.shape
-            own = np.tile(series[:, :count], width)
-            columns = promoted(spectra.reshape(n, -1), operator)
-            return _by_own_series(operator, self._interval, own, columns).reshape(spectra.shape)
-
-        return BOUNDARIES[self._boundary].around(operator.backend, at_frequencies, block)
+        fft, n, width = self._backend.fft, len(self._nodes), block.shape[1]
+        if self._boundary == "reflect":
+            transform, inverse = fft.dct, fft.idct
+        elif block.dtype.kind == "c":
+            transform, inverse = fft.fft, fft.ifft
+        else:  # The first half of the frequencies decides the rest.
+            transform, inverse = fft.rfft, fft.irfft
+        spectra = transform(block.reshape(n, self._n_times, width), axis=1)
+        own_series = series[:, : spectra.shape[1]].repeat(width, axis=1)
+        filtered = _by_own_series(operator, self._interval, own_series, spectra.reshape(n, -1))
+        result = inverse(filtered.reshape(spectra.shape), n=self._n_times, axis=1)
+        return result.reshape(block.shape)
 
     def __repr__(self) -> str:
-        return (
-            f"JointFilter(degree {self.degree:,} on {self._interval}, error {self._error:.1e}, "
-            f"{len(self._nodes):,} nodes, {self._series.shape[1]:,} instants, "
-            f"boundary={self._boundary!r}, backend={self.backend!r})"
+        return self._describe(
+            "JointFilter",
+            f"degree {self.degree:,} on {self._interval}, error {self._error:.1e}, "
+            f"{self._n_times:,} instants, boundary={self._boundary!r}",
         )
+
+
+def _keeps_real(boundary: str, series: NDArray[Any]) -> bool:
+    """Whether polynomials, a column for each frequency, make real signals of real ones."""
+    if boundary == "reflect":
+        return not series.imag.any()
+    opposite = series[:, -np.arange(series.shape[1])]  # At −ω, h must be the conjugate.
+    return bool(abs(series - opposite.conj()).max() <= _ROUNDING * abs(series).max())
+
+
+def _with_time_last(function: Callable[[Array], Array], block: Array) -> Array:
+    """A function of (n·T, width) blocks, applied to one of shape (n, width, T)."""
+    n, width, n_times = block.shape
+    result = function(block.swapaxes(1, 2).reshape(n * n_times, width))
+    return result.reshape(n, n_times, width).swapaxes(1, 2)
 
 
 def _by_own_series(

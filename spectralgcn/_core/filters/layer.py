@@ -7,8 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from spectralgcn._base.arrays import Array
-from spectralgcn._core.filters.base import Filter
-from spectralgcn._core.graph.partitioned import refuse_partitioned
+from spectralgcn._core.filters.base import Action, Filter, action_of
 from spectralgcn._signals.containers import accepted, axes_of, is_data_array, unpack
 from spectralgcn._signals.door import check_fits, check_rows, checked_signal, working_dtype
 from spectralgcn._signals.matching import match_axes, match_nodes, shares_labels
@@ -57,28 +56,28 @@ def gcn_layer(
     array([[2., 0.],
            [2., 0.]])
     """
-    refuse_partitioned(f)
-    if not isinstance(f, Filter) or f._n_members:
+    action = action_of(f)
+    if not action.is_single:
         raise TypeError(f"f must be a single filter, such as gcn_filter(graph), got {f!r}.")
     if activation is not None and not callable(activation):
         raise TypeError(f"activation must be a function, such as np.tanh, or None: {activation!r}.")
-    given = match_nodes(features, f._nodes, "features")
+    given = match_nodes(features, action.nodes, "features")
     if sparse.issparse(features):
-        inputs = _checked_sparse_features(f, features)
+        inputs = _checked_sparse_features(action, features)
     else:
-        inputs = checked_signal(given.values, f._backend, f._nodes, "features")
-    mixing = _checked_weights(f, _aligned_weights(weights, features), inputs)
+        inputs = checked_signal(given.values, action.backend, action.nodes, "features")
+    mixing = _checked_weights(action, _aligned_weights(weights, features), inputs)
     if mixing.shape[1] < mixing.shape[0]:
-        result = f(_times_weights(f, inputs, mixing))
+        result = f(_times_weights(action, inputs, mixing))
     else:
-        result = _times_weights(f, f(inputs), mixing)
+        result = _times_weights(action, f(inputs), mixing)
     return relabel_rows(result if activation is None else activation(result), given)
 
 
-def _times_weights(f: Filter, inputs: Any, mixing: Array) -> Array:
+def _times_weights(action: Action, inputs: Any, mixing: Array) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         product = inputs @ mixing
-    check_fits(product, f._backend, "features", "Make the entries of weights smaller.")
+    check_fits(product, action.backend, "features", "Make the entries of weights smaller.")
     return product
 
 
@@ -93,23 +92,23 @@ def _aligned_weights(weights: Any, features: Any) -> Any:
     return match_axes(contents, inputs, "weights", "feature")
 
 
-def _checked_sparse_features(f: Filter, features: Any) -> sparse.coo_array:
-    check_rows(features.shape, len(f._nodes), "features")
+def _checked_sparse_features(action: Action, features: Any) -> sparse.coo_array:
+    check_rows(features.shape, len(action.nodes), "features")
     given = sparse.coo_array(features)
     values = given.data.astype(working_dtype(given.dtype, "features"), copy=False)
     if not np.isfinite(values).all():
         entry = np.isfinite(values).argmin()
         index = [int(axis[entry]) for axis in given.coords]
         raise ValueError(
-            f"features{index}, at node {f._nodes[index[0]]!r}, is {values[entry]}. Every value "
+            f"features{index}, at node {action.nodes[index[0]]!r}, is {values[entry]}. Every value "
             "must be finite; spectralgcn.interpolate fills unknown ones."
         )
     return sparse.coo_array((values, given.coords), shape=given.shape)
 
 
-def _checked_weights(f: Filter, weights: Any, inputs: Any) -> Array:
+def _checked_weights(action: Action, weights: Any, inputs: Any) -> Array:
     """The weights where the features live, in their precision."""
-    backend = f._backend
+    backend = action.backend
     mixing = accepted(
         weights.toarray() if sparse.issparse(weights) else weights, backend, "weights"
     )

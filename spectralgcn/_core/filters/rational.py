@@ -1,24 +1,24 @@
 """Filters that are a few solves with a shifted Laplacian."""
 
-import copy
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from spectralgcn._backends.protocol import Backend
-from spectralgcn._base.arrays import EPS, Array
+from spectralgcn._base.arrays import EPS, Array, Floats
 from spectralgcn._base.errors import ConvergenceError
 from spectralgcn._core.filters import coverage
 from spectralgcn._core.filters.base import Filter
-from spectralgcn._core.filters.polynomial import PolynomialFilter
+from spectralgcn._core.filters.inverse import least_squares
+from spectralgcn._core.filters.series import SeriesFilter
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.rational import MAX_SOLVES, best_gamma, stretched, to_s
 from spectralgcn._numerics.series import fit_to_tolerance
-from spectralgcn._numerics.solve.resolvent import in_double
-from spectralgcn.kernels._kernel import KernelLike, as_kernel
+from spectralgcn._numerics.solve import costs
+from spectralgcn._numerics.solve.resolvent import Resolvent, in_double
+from spectralgcn.kernels._kernel import KernelLike, as_kernel, checked_tol, target_of, traits_of
 
 _SOLVES_SHARE = 0.1
 """Of `tol`, for the errors of iterative solves. The series gets the rest."""
@@ -47,8 +47,8 @@ def rational_filter(L: Laplacian, kernel: KernelLike, *, tol: float | None = Non
     Returns
     -------
     Filter
-        It also has `n_solves`, the solves in one call, and `error_estimate`, the error that it
-        reaches apart from rounding. It computes in double precision, whatever the signal's.
+        It also has `n_solves`, the solves in one call. It computes in double precision, whatever
+        the signal's.
 
     Raises
     ------
@@ -67,14 +67,17 @@ def rational_filter(L: Laplacian, kernel: KernelLike, *, tol: float | None = Non
     return fit_rational(L, kernel, tol)
 
 
-def fit_rational(L: Laplacian, kernel: KernelLike, tol: float | None) -> "RationalFilter":
+def fit_rational(
+    L: Laplacian, kernel: KernelLike, tol: float | None, gamma: float | None = None
+) -> "RationalFilter":
+    """The shortest series in the resolvent with this γ, or by default with the best one."""
     spectrum, h = spectrum_of(L), as_kernel(kernel)
-    tol = h._checked_tol(tol)
+    tol = checked_tol(h, tol)
     interval = spectrum.interval
-    gamma = best_gamma(h._target(interval), tol)
-    target = stretched(h._target(interval), gamma)
+    target = target_of(h, interval)
+    gamma = gamma or best_gamma(target, tol)
+    fit = partial(fit_to_tolerance, stretched(target, gamma), max_degree=MAX_SOLVES)
     try:
-        fit = partial(fit_to_tolerance, target, max_degree=MAX_SOLVES)
         series = coverage.fit_on_spectrum(h, spectrum, interval, (1 - _SOLVES_SHARE) * tol, fit)
     except ConvergenceError:
         raise ConvergenceError(
@@ -83,82 +86,101 @@ def fit_rational(L: Laplacian, kernel: KernelLike, tol: float | None) -> "Ration
             "spectral_filter, which tries the other methods too, or pass a larger tol=."
         ) from None
     coverage.warn_of_poor_fit(h, spectrum, interval, series)
+    coefficients = series.coefficients if traits_of(h).n_members else series.coefficients[:, 0]
+    peak = float(series.peaks.max()) / coverage.inflation(h, spectrum, interval, series)
+    error = series.error + _SOLVES_SHARE * tol
+    return series_in_resolvent(L, gamma, coefficients, peak, tol, error)
 
+
+def series_in_resolvent(
+    L: Laplacian, gamma: float, coefficients: NDArray[Any], peak: float, tol: float, error: float
+) -> "RationalFilter":
+    """A series whose solves move the result by at most a share of `tol` times its `peak` gain."""
+    interval = spectrum_of(L).interval
     # An error in one solve acts like an error in a coefficient, in proportion to the iterate. In
     # Clenshaw's recurrence the iterates add up to at most Σ |c_k|·k·(k + 1)/2 times the signal.
-    degrees = np.arange(len(series.coefficients))
-    peak = float(series.peaks.max()) / coverage.inflation(h, spectrum, interval, series) or 1.0
-    growth = float((degrees * (degrees + 1) @ abs(series.coefficients)).max()) / peak
-    growth = max(2 * growth / (target.upper or 1.0), 1.0)
+    degrees = np.arange(len(coefficients))
+    iterates = float(np.max(degrees * (degrees + 1) @ abs(coefficients))) / (peak or 1.0)
+    growth = max(2 * iterates / (_domain(interval, gamma).upper or 1.0), 1.0)
+    solve_tol = _SOLVES_SHARE * tol / growth
     rounding = EPS * gamma * interval.radius * growth**0.5
-    rounding *= rounding > max(tol, _HARMLESS_ROUNDING)
-    operator: Any = spectrum.resolvent(gamma, _SOLVES_SHARE * tol / growth, rounding)
-    coefficients = series.coefficients if h._n_members else series.coefficients[:, 0]
-    inner = PolynomialFilter(operator, L.graph.nodes, Interval(0.0, target.upper), coefficients)
-    return RationalFilter(inner, series.error + _SOLVES_SHARE * tol)
+    needs_care = rounding > max(tol, _HARMLESS_ROUNDING)
+    return RationalFilter(L, coefficients, error, gamma, solve_tol, rounding if needs_care else 0.0)
 
 
-class RationalFilter(Filter):
-    """A polynomial filter of a `Resolvent`."""
+def _domain(interval: Interval, gamma: float) -> Interval:
+    return Interval(0.0, float(to_s(interval.width, gamma)))
 
-    def __init__(self, series: PolynomialFilter, error: float) -> None:
-        self._series = series
-        self._error = error
-        self._nodes, self._n_members = series._nodes, series._n_members
-        self._is_complex = series._is_complex
+
+class RationalFilter(SeriesFilter):
+    """A series in s = γx/(1 + γx), where x is λ above the lower end of L's interval."""
+
+    _operator: Resolvent
+
+    def __init__(
+        self,
+        L: Laplacian,
+        coefficients: NDArray[Any],
+        error: float,
+        gamma: float,
+        solve_tol: float,
+        rounding: float,
+    ) -> None:
+        spectrum = spectrum_of(L)
+        resolvent = spectrum.resolvent(gamma, solve_tol, rounding)
+        domain = _domain(spectrum.interval, gamma)
+        super().__init__(resolvent, L.graph.nodes, spectrum.interval, domain, coefficients, error)
+        self._laplacian = L
+        self._gamma, self._solve_tol, self._rounding = gamma, solve_tol, rounding
+
+    @property
+    def method(self) -> str:
+        return "rational"
 
     @property
     def n_solves(self) -> int:
         """The number of linear solves in a call."""
-        return self._series.degree
-
-    @property
-    def error_estimate(self) -> float:
-        """The greatest error of the response, relative to max |h|. Rounding comes on top of it."""
-        return self._error
-
-    @property
-    def frame_bounds(self) -> tuple[float, float]:
-        """A and B, between which the sum of the members' squared gains lies on the interval."""
-        return self._series.frame_bounds
-
-    def inverse(self, y: Any, *, tol: float = 1e-10) -> Any:
-        # The iteration needs a filter that is linear to far below its own tolerance.
-        exact = copy.copy(self._series)
-        exact._operator = self._resolvent.with_tol(EPS)
-        return exact.inverse(y, tol=tol)
-
-    def response(self, lam: ArrayLike) -> NDArray[Any]:
-        offsets = np.asarray(lam, dtype=np.float64) - self._resolvent.spectrum.interval.lower
-        return self._series.response(to_s(offsets, self._resolvent.gamma))
+        return len(self._series) - 1
 
     def to(self, backend: str) -> Self:
-        return type(self)(self._series.to(backend), self._error)
+        solves = self._gamma, self._solve_tol, self._rounding
+        return type(self)(self._laplacian.to(backend), self._coefficients, self._error, *solves)
 
-    @property
-    def _resolvent(self) -> Any:
-        return self._series._operator
-
-    @property
-    def _backend(self) -> Backend:
-        return self._series._backend
-
-    def _least_cost(self, width: int) -> float:
-        """An estimate from below, which costs nothing to make."""
-        return self._resolvent.solver.least_cost(*self._resolvent.job(width, self.n_solves))
+    def _variable(self, offsets: Floats) -> Floats:
+        return to_s(offsets, self._gamma)
 
     def _apply(self, block: Array) -> Array:
-        return in_double(self._series._apply, block)
+        return in_double(super()._apply, block)
 
     def _apply_adjoint(self, block: Array) -> Array:
-        return in_double(self._series._apply_adjoint, block)
+        return in_double(super()._apply_adjoint, block)
+
+    def _invert(self, tol: float, block: Array) -> Array:
+        # The iteration needs a filter that is linear to far below its own tolerance.
+        exact = self._operator.with_tol(EPS)
+        apply, apply_adjoint = partial(self._sum, exact), partial(self._adjoint_sum, exact)
+        action = self._action()._replace(apply=apply, apply_adjoint=apply_adjoint)
+        return least_squares(action, self.frame_bounds, exact.similarity(), tol, block)
 
     def __repr__(self) -> str:
-        bank = f"bank of {self._n_members}, " if self._n_members else ""
-        return (
-            f"RationalFilter({bank}{count_solves(self.n_solves)}, error {self._error:.1e}, "
-            f"{len(self._nodes):,} nodes, backend={self.backend!r})"
-        )
+        details = f"{count_solves(self.n_solves)}, error {self._error:.1e}"
+        return self._describe("RationalFilter", details)
+
+
+def least_cost(f: RationalFilter, width: int) -> float:
+    """An estimate from below of a call's cost, which costs nothing to make."""
+    return f._operator.solver.least_cost(*f._operator.job(width, f.n_solves))
+
+
+def planned_cost(f: RationalFilter, width: int) -> float:
+    columns, count = f._operator.job(width, f.n_solves)
+    around = count * costs.recurrence_step(f._operator.n, columns, f.backend)
+    return around + f._operator.solver.plan(columns, count).cost
+
+
+def set_up(f: RationalFilter, width: int) -> None:
+    """Do now what the first call on so many columns would begin with."""
+    f._operator.prepare(width, f.n_solves)
 
 
 def count_solves(count: int) -> str:

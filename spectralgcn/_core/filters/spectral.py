@@ -1,30 +1,56 @@
-"""The filter that chooses its own method."""
+"""The choice among a polynomial, a rational filter, and a partial or a full basis."""
 
+import math
 from contextlib import suppress
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spectralgcn._backends.protocol import Backend
 from spectralgcn._base.arrays import Array
 from spectralgcn._base.errors import ConvergenceError
 from spectralgcn._core.filters.base import Filter
 from spectralgcn._core.filters.chebyshev import fit_chebyshev
-from spectralgcn._core.filters.exact import ExactFilter, exact_filter
-from spectralgcn._core.filters.low_band import basis_up_to, end_of_band
-from spectralgcn._core.filters.polynomial import PolynomialFilter
-from spectralgcn._core.filters.rational import RationalFilter, count_solves, fit_rational
-from spectralgcn._core.fourier.solve import DENSE_UP_TO, MAX_DENSE_NODES
-from spectralgcn._core.laplacian import Laplacian, spectrum_of
+from spectralgcn._core.filters.coverage import dense_points
+from spectralgcn._core.filters.exact import exact_filter
+from spectralgcn._core.filters.rational import (
+    RationalFilter,
+    fit_rational,
+    least_cost,
+    planned_cost,
+)
+from spectralgcn._core.filters.series import PolynomialFilter
+from spectralgcn._core.fourier import FourierBasis, modes_of
+from spectralgcn._core.fourier.solve import DENSE_SHARE, DENSE_UP_TO, MAX_DENSE_NODES, find_basis
+from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
+from spectralgcn._numerics.interval import Interval
+from spectralgcn._numerics.lanczos import seeded_lanczos
 from spectralgcn._numerics.series import MAX_DEGREE
 from spectralgcn._numerics.solve import costs
-from spectralgcn.kernels._kernel import Kernel, KernelLike, as_kernel
+from spectralgcn.kernels._kernel import (
+    Kernel,
+    KernelLike,
+    as_kernel,
+    check_poles,
+    checked_tol,
+    first_pole,
+    gains_at,
+    traits_of,
+)
+
+Approximation = PolynomialFilter | RationalFilter
 
 _QUICK_DEGREE = 1024
 """A fit up to this degree takes milliseconds."""
 _STEPS_PER_SOLVE = 25
 """No solve is cheaper than so many degrees of a polynomial."""
 _TYPICAL_WIDTH = 8
+_TOLERABLE_ROUNDING = 1e-4
+
+_MOST_VECTORS, _MOST_ENTRIES = 1000, 2 * 10**8
+_FIRST_VECTORS = 15
+_SURVEY_STEPS = 60
+_SPARE = 1.25
 
 
 def spectral_filter(L: Laplacian, kernel: KernelLike, *, tol: float | None = None) -> Filter:
@@ -48,9 +74,9 @@ def spectral_filter(L: Laplacian, kernel: KernelLike, *, tol: float | None = Non
     Returns
     -------
     Filter
-        It also has `error_estimate`, and `method`, which is ``"exact"``, ``"partial"``,
-        ``"chebyshev"`` or ``"rational"`` for one signal. Many signals in one call may get another
-        method, since they share its set-up. Printing the filter shows the choice.
+        Its `method` is ``"exact"``, ``"partial"``, ``"chebyshev"`` or ``"rational"``. That is the
+        choice for one signal. Many signals in one call may get another, since they share its
+        set-up.
 
     Raises
     ------
@@ -64,127 +90,145 @@ def spectral_filter(L: Laplacian, kernel: KernelLike, *, tol: float | None = Non
     ['chebyshev', 'rational']
     """
     spectrum, h, n = spectrum_of(L), as_kernel(kernel), L.graph.n_nodes
-    tol = h._checked_tol(tol)
-    lower, upper = spectrum.interval
-    jumps = any(lower <= point < upper for point in h._breakpoints)
-    exact_cost = costs.full_basis(n, L.backend) if n <= MAX_DENSE_NODES else float("inf")
-    if exact_cost > costs.POLYNOMIAL_FIT and not jumps and h._pole_in(spectrum.interval) is None:
-        options = _approximations(L, h, tol, exact_cost)
-        if options:
-            return SpectralFilter(options)
-    end = end_of_band(h, spectrum.interval) if n > DENSE_UP_TO else None
-    basis = None if end is None else basis_up_to(L, end)
+    tol = checked_tol(h, tol)
+    exact_cost = costs.full_basis(n, L.backend) if n <= MAX_DENSE_NODES else math.inf
+    if exact_cost > costs.POLYNOMIAL_FIT and _is_smooth(h, spectrum.interval):
+        match _approximations(L, h, tol, exact_cost):
+            case [only]:
+                return only
+            case [PolynomialFilter() as polynomial, RationalFilter() as rational]:
+                return CheaperOfTwo(polynomial, rational)
+    end = _end_of_band(h, spectrum.interval) if n > DENSE_UP_TO else None
+    basis = None if end is None else _basis_up_to(L, end)
     if basis is None and n > MAX_DENSE_NODES:
-        h._check_poles(spectrum.interval)
+        check_poles(h, spectrum.interval)
         raise ConvergenceError(
             f"No method applies the kernel {h!r} within tol={tol:g} on {n:,} nodes: it jumps or is "
             "too sharp for a series, and it is not zero on all but a few of the lowest "
             'eigenvalues. Smooth the jump with chebyshev_filter(degree=, damping="jackson"), '
             "or pass a larger tol=. For a high pass with a low cut, subtract the low pass from x."
         )
-    return SpectralFilter([exact_filter(basis or L, h)])
+    return exact_filter(basis or L, h)
 
 
-def _approximations(L: Laplacian, h: Kernel, tol: float, exact_cost: float) -> list[Filter]:
+def _is_smooth(h: Kernel, interval: Interval) -> bool:
+    jumps = any(interval.lower <= point < interval.upper for point in traits_of(h).breakpoints)
+    return not jumps and first_pole([h], interval) is None
+
+
+def _approximations(L: Laplacian, h: Kernel, tol: float, exact_cost: float) -> list[Approximation]:
     """Those that may be the cheapest for some signal. None, if the exact filter is cheaper."""
-    step = costs.fused_step(spectrum_of(L).operator.n_entries, _TYPICAL_WIDTH, L.backend)
+    n_entries = spectrum_of(L).operator.n_entries
     polynomial = rational = None
     with suppress(ConvergenceError):
         polynomial = fit_chebyshev(L, h, tol, _QUICK_DEGREE)
-    if polynomial is None or (
-        polynomial.degree > _STEPS_PER_SOLVE and polynomial.degree * step > 3 * costs.RATIONAL_FIT
-    ):
+
+    step = costs.fused_step(n_entries, _TYPICAL_WIDTH, L.backend)
+    harmless_degree = max(_STEPS_PER_SOLVE, 3 * costs.RATIONAL_FIT / step)
+    is_long = polynomial is None or polynomial.degree > harmless_degree
+    if is_long and exact_cost > 2 * costs.RATIONAL_FIT:
         with suppress(ConvergenceError):
-            rational = fit_rational(L, h, tol) if exact_cost > 2 * costs.RATIONAL_FIT else None
+            rational = fit_rational(L, h, tol)
+
     if polynomial is None:
         # A longer fit is worth its time only up to the degree that could still win.
         rival = min(exact_cost, _cost(rational, 1)) if rational else exact_cost
-        per_degree = costs.fused_step(spectrum_of(L).operator.n_entries, 1, L.backend)
-        reach = int(min(rival / (per_degree + costs.FIT_PER_DEGREE), MAX_DEGREE))
-        with suppress(ConvergenceError):
-            polynomial = fit_chebyshev(L, h, tol, reach) if reach > _QUICK_DEGREE else None
-    options: list[Any] = [option for option in (polynomial, rational) if option is not None]
-    if exact_cost < float("inf") and options:
-        is_dearer = (_cost(option, _TYPICAL_WIDTH) > exact_cost for option in options)
-        return [] if all(is_dearer) else options
+        per_degree = costs.fused_step(n_entries, 1, L.backend) + costs.FIT_PER_DEGREE
+        reach = int(min(rival / per_degree, MAX_DEGREE))
+        if reach > _QUICK_DEGREE:
+            with suppress(ConvergenceError):
+                polynomial = fit_chebyshev(L, h, tol, reach)
+
+    options = [option for option in (polynomial, rational) if option is not None]
+    if exact_cost < math.inf and all(_cost(f, _TYPICAL_WIDTH) > exact_cost for f in options):
+        return []
     return options
 
 
-def _cost(f: PolynomialFilter | RationalFilter, width: int) -> float:
-    if isinstance(f, PolynomialFilter):
-        return costs.polynomial(f._operator.n_entries, f.degree, width, f.backend)
-    resolvent = f._resolvent
-    job = resolvent.job(width, f.n_solves)
-    around = job[1] * costs.recurrence_step(resolvent.n, job[0], f.backend)
-    return around + resolvent.solver.plan(*job).cost
+def _cost(f: Approximation, width: int) -> float:
+    if isinstance(f, RationalFilter):
+        return planned_cost(f, width)
+    return costs.polynomial(f._operator.n_entries, f.degree, width, f.backend)
 
 
-class SpectralFilter(Filter):
-    """One filter, or a polynomial and a rational one of which each call takes the cheaper."""
+class CheaperOfTwo(Filter):
+    """A polynomial and a rational filter of one kernel, of which each call takes the cheaper."""
 
-    def __init__(self, options: list[Any]) -> None:
-        self._options = options
-        self._nodes, self._n_members = options[0]._nodes, options[0]._n_members
-        self._is_complex = options[0]._is_complex
+    def __init__(self, polynomial: PolynomialFilter, rational: RationalFilter) -> None:
+        f = polynomial
+        super().__init__(f._nodes, f._backend, f._interval, f._n_members, f._is_complex)
+        self._polynomial, self._rational = polynomial, rational
 
     @property
     def method(self) -> str:
-        """The method for one signal."""
-        chosen = self._choose(1)
-        if isinstance(chosen, ExactFilter):
-            return "exact" if len(chosen._gains) == len(self._nodes) else "partial"
-        return "chebyshev" if isinstance(chosen, PolynomialFilter) else "rational"
+        return self._cheaper(1).method
 
     @property
     def error_estimate(self) -> float:
-        """The greatest error of the response, relative to max |h|. Rounding comes on top of it."""
-        return max(getattr(option, "error_estimate", 0.0) for option in self._options)
-
-    def inverse(self, y: Any, *, tol: float = 1e-10) -> Any:
-        return self._choose(1).inverse(y, tol=tol)
+        return max(self._polynomial.error_estimate, self._rational.error_estimate)
 
     def response(self, lam: ArrayLike) -> NDArray[Any]:
-        return self._choose(1).response(lam)
+        return self._cheaper(1).response(lam)
 
     def to(self, backend: str) -> Self:
-        return type(self)([option.to(backend) for option in self._options])
+        return type(self)(self._polynomial.to(backend), self._rational.to(backend))
 
-    @property
-    def _backend(self) -> Backend:
-        return self._options[0]._backend
-
-    def _choose(self, width: int) -> Any:
-        if len(self._options) == 1:
-            return self._options[0]
-        polynomial, rational = self._options
-        cost = _cost(polynomial, width)
+    def _cheaper(self, width: int) -> Approximation:
+        cost = _cost(self._polynomial, width)
         # Planning a solve has its own price, which a cheap polynomial should not pay.
-        if cost <= rational._least_cost(width):
-            return polynomial
-        return polynomial if cost <= _cost(rational, width) else rational
+        if cost <= least_cost(self._rational, width) or cost <= _cost(self._rational, width):
+            return self._polynomial
+        return self._rational
 
-    def _for(self, block: Array) -> Any:
+    def _suited_to(self, block: Array) -> Approximation:
         """In single precision a long polynomial loses digits that the solves keep."""
-        chosen = self._choose(block.shape[1])
-        is_lossy = isinstance(chosen, PolynomialFilter) and chosen._single_rounding(block) > 1e-4
-        return self._options[-1] if is_lossy else chosen
+        if self._polynomial._single_rounding(block) > _TOLERABLE_ROUNDING:
+            return self._rational
+        return self._cheaper(block.shape[1])
 
     def _apply(self, block: Array) -> Array:
-        return self._for(block)._apply(block)
+        return self._suited_to(block)._apply(block)
 
     def _apply_adjoint(self, block: Array) -> Array:
-        return self._for(block)._apply_adjoint(block)
+        return self._suited_to(block)._apply_adjoint(block)
+
+    def _invert(self, tol: float, block: Array) -> Array:
+        return self._cheaper(1)._invert(tol, block)
 
     def __repr__(self) -> str:
-        chosen, method = self._choose(1), self.method
-        if method == "chebyshev":
-            what = f"Chebyshev, degree {chosen.degree:,}"
-        elif method == "rational":
-            what = f"rational, {count_solves(chosen.n_solves)}"
-        else:
-            what = f"{method} basis, {len(chosen._gains):,} eigenvalues"
-        bank = f"bank of {self._n_members}, " if self._n_members else ""
-        return (
-            f"SpectralFilter({bank}{what}, error {self.error_estimate:.1e}, "
-            f"{len(self._nodes):,} nodes, backend={self.backend!r})"
-        )
+        return repr(self._cheaper(1))
+
+
+def _end_of_band(h: Kernel, interval: Interval) -> float | None:
+    """The λ from which on the kernel is zero wherever it is sampled, if there is one."""
+    lam = dense_points(h, interval)
+    after_last = np.flatnonzero(gains_at(h, lam).any(axis=1)).max(initial=-1) + 1
+    return float(lam[after_last]) if after_last < len(lam) else None
+
+
+def _basis_up_to(L: Laplacian, end: float) -> FourierBasis | None:
+    """The lowest eigenpairs, up to one above `end`. None if they are too many."""
+    spectrum, n = spectrum_of(L), L.graph.n_nodes
+    most = min(_MOST_VECTORS, _MOST_ENTRIES // n, int(DENSE_SHARE * n))
+    lower, n_null = spectrum.interval.lower, spectrum.null_space.dimension
+    k, expected = 0, float(max(_surely_below(spectrum, end), n_null))
+    while k < most and expected <= most:
+        k = min(max(math.ceil(_SPARE * expected), 2 * k, n_null + _FIRST_VECTORS), most)
+        basis = find_basis(L, k, any_cut=True)
+        spaces = modes_of(basis).eigenspaces
+        if spaces.values[-1] - spaces.errors[-1] > end:
+            return basis
+        # By Weyl's law the count grows as a power of λ, the square root at the least.
+        half, top = basis.eigenvalues[[(k + n_null) // 2 - 1, -1]] - lower
+        power = np.clip(math.log(2) / math.log(top / half), 0.5, 2) if 0 < half < top else 0.5
+        expected = n_null + (k - n_null) * ((end - lower) / top) ** power if top > 0 else k
+    return None
+
+
+def _surely_below(spectrum: Spectrum, end: float) -> float:
+    """Gauss quadrature counts too few eigenvalues if its last node below `end` is left out."""
+    lanczos = seeded_lanczos(spectrum.twin, _SURVEY_STEPS)
+    for _ in lanczos:
+        pass
+    nodes, shares = lanczos.quadrature()
+    return spectrum.operator.n * float(shares[nodes * spectrum.twin.unit < end][:-1].sum())

@@ -1,6 +1,6 @@
 """Fourier bases: eigenvectors of a Laplacian, and the transforms that they define."""
 
-from spectralgcn._core.fourier.basis import FourierBasis
+from spectralgcn._core.fourier.basis import FourierBasis, modes_of
 from spectralgcn._core.fourier.solve import fourier_basis
 
-__all__ = ["FourierBasis", "fourier_basis"]
+__all__ = ["FourierBasis", "fourier_basis", "modes_of"]

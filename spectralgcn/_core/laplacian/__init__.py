@@ -3,7 +3,6 @@
 from spectralgcn._core.laplacian.laplacian import (
     Laplacian,
     laplacian,
-    partitioned_spectrum,
     spectrum_of,
 )
 from spectralgcn._core.laplacian.spectrum import Spectrum
@@ -15,6 +14,5 @@ __all__ = [
     "Spectrum",
     "degree_divisors",
     "laplacian",
-    "partitioned_spectrum",
     "spectrum_of",
 ]

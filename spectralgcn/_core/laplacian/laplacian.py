@@ -11,18 +11,19 @@ from spectralgcn._base.arrays import Floats, read_only
 from spectralgcn._base.checks import check_choice
 from spectralgcn._core.graph import Graph, GraphLike, as_graph
 from spectralgcn._core.graph.foreign import warn_of_pygsp_kind
-from spectralgcn._core.graph.partitioned import GraphInParts, Partitioned, refuse_partitioned
+from spectralgcn._core.graph.partitioned import GraphInParts, refuse_partitioned
 from spectralgcn._core.laplacian.matrix import matrix_parts
 from spectralgcn._core.laplacian.spectrum import Spectrum
 from spectralgcn._core.laplacian.standard import KINDS, standard_spectrum
-from spectralgcn._numerics.operator import Operator, SparseOperator
+from spectralgcn._numerics.operator import Operator
 from spectralgcn._signals import map_signal
+from spectralgcn._stored import Immutable, upgraded_spectrum
 
 if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
 
 
-class Laplacian:
+class Laplacian(Immutable):
     """A graph Laplacian, or more generally M⁻¹S for a Hermitian matrix S and a diagonal mass M.
 
     Make one with `laplacian`, `mesh_laplacian`, `signed_laplacian`, `magnetic_laplacian` or
@@ -33,17 +34,20 @@ class Laplacian:
     >>> L = sg.laplacian(sg.graphs.ring(6), "symmetric")
     >>> L.shape, L.interval
     ((6, 6), (0.0, 2.0))
+    >>> sg.laplacian(sg.graphs.path(3)) @ [0.0, 1.0, 0.0]
+    array([-1.,  2., -1.])
     """
 
     __slots__ = ("_graph", "_kind", "_spectrum")
     __array_ufunc__ = None
 
-    def __init__(self, graph: Graph, kind: str, spectrum: Spectrum | SparseOperator) -> None:
-        if not isinstance(spectrum, Spectrum):  # A pickle of 0.1.0 holds only the operator.
-            spectrum = standard_spectrum(graph, kind, spectrum.backend)
+    def __init__(self, graph: Graph, kind: str, spectrum: Spectrum) -> None:
         self._graph = graph
         self._kind = kind
-        self._spectrum: Spectrum = spectrum
+        is_current = isinstance(spectrum, Spectrum)
+        self._spectrum: Spectrum = (
+            spectrum if is_current else upgraded_spectrum(graph, kind, spectrum)
+        )
 
     @classmethod
     def from_matrix(
@@ -134,34 +138,13 @@ class Laplacian:
     def estimate_lambda_max(self) -> float:
         """Estimate the largest eigenvalue by the Lanczos method, usually to within 0.1%.
 
-        Returns
-        -------
-        float
-            The estimate, which is the same in every run. It approaches the eigenvalue from below,
-            so use `spectral_bound` where you need an upper bound.
-
-        Examples
-        --------
-        >>> round(sg.laplacian(sg.graphs.complete(5)).estimate_lambda_max(), 6)
-        5.0
+        The estimate is the same in every run. It approaches the eigenvalue from below, so use
+        `spectral_bound` where you need an upper bound.
         """
         return self._spectrum.top_estimate
 
     def as_linear_operator(self) -> "LinearOperator":
-        """Wrap the Laplacian for SciPy's iterative solvers.
-
-        Returns
-        -------
-        scipy.sparse.linalg.LinearOperator
-            The n × n operator with its adjoint. Its products run on this Laplacian's backend.
-
-        Examples
-        --------
-        >>> from scipy.sparse.linalg import eigsh
-        >>> L = sg.laplacian(sg.graphs.star(10))
-        >>> eigsh(L.as_linear_operator(), 1, return_eigenvectors=False).round(6)
-        array([10.])
-        """
+        """L and its adjoint for SciPy's iterative solvers. The products run on L's backend."""
         from scipy.sparse.linalg import LinearOperator  # Slow to import, and seldom needed.
 
         operator = self._spectrum.operator
@@ -179,50 +162,16 @@ class Laplacian:
         )
 
     def to(self, backend: str) -> "Laplacian":
-        """Move the Laplacian to another backend.
-
-        Parameters
-        ----------
-        backend
-            ``"numpy"``, ``"cupy"`` or ``"auto"``.
-
-        Returns
-        -------
-        Laplacian
-
-        Examples
-        --------
-        >>> sg.laplacian(sg.graphs.path(3)).to("numpy").backend
-        'numpy'
-        """
+        """The Laplacian on the backend ``"numpy"``, ``"cupy"`` or ``"auto"``."""
         return Laplacian(self._graph, self._kind, self._spectrum.to(get_backend(backend)))
 
     def __matmul__(self, x: Any) -> Any:
-        """Multiply a signal by the Laplacian.
-
-        Parameters
-        ----------
-        x
-            The signal, of shape (n,) or (n, ...).
-
-        Returns
-        -------
-        array
-            L·x, with the shape, precision and labels of `x`.
-
-        Examples
-        --------
-        >>> sg.laplacian(sg.graphs.path(3)) @ [0.0, 1.0, 0.0]
-        array([-1.,  2., -1.])
-        """
+        """L·x, with the shape, precision and labels of the signal `x`."""
         return self._multiply(self._spectrum.operator, x)
 
     def _multiply(self, operator: Operator, x: Any) -> Any:
         nodes, is_complex = self._graph.nodes, operator.dtype.kind == "c"
         return map_signal(operator.multiply, x, operator.backend, nodes, makes_complex=is_complex)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Laplacian, (self._graph, self._kind, self._spectrum)
 
     def __repr__(self) -> str:
         return f"Laplacian({self._kind!r}, {self._graph!r}, backend={self.backend!r})"
@@ -266,14 +215,10 @@ def laplacian(graph: GraphLike, kind: str | None = None, *, backend: str = "nump
     return Laplacian(graph, kind, standard_spectrum(graph, kind, device))
 
 
-def partitioned_spectrum(L: Any) -> Any:
-    """What stands for the spectrum if L is the Laplacian of a partitioned graph, or else None."""
-    return L._spectrum if isinstance(L, Laplacian) and isinstance(L, Partitioned) else None
-
-
-def spectrum_of(L: Any) -> Spectrum:
+def spectrum_of(L: Any, *, may_be_partitioned: bool = False) -> Spectrum:
     """The way into a Laplacian for the rest of the library. It refuses anything else."""
-    refuse_partitioned(L)
+    if not may_be_partitioned:
+        refuse_partitioned(L)
     if not isinstance(L, Laplacian):
         raise TypeError(
             f"L must be a Laplacian, got {type(L).__name__}. "

@@ -9,8 +9,8 @@ from spectralgcn._backends.protocol import Backend
 from spectralgcn._base.arrays import Floats, without_diagonal
 from spectralgcn._core.graph import Graph, labelled_matrix
 from spectralgcn._core.graph.adjacency import canonical, find_asymmetry, warn_of_lost_gradient
-from spectralgcn._core.laplacian.entries import magnitude_graph, scaled_operator
 from spectralgcn._core.laplacian.spectrum import Spectrum
+from spectralgcn._core.laplacian.standard import magnitude_graph, scaled_operator
 from spectralgcn._signals import host_values
 from spectralgcn._signals.containers import unpack
 

@@ -10,9 +10,9 @@ from spectralgcn._backends import get_backend
 from spectralgcn._base.arrays import EPS, Floats, Rows
 from spectralgcn._core.graph.adjacency import canonical, check_size
 from spectralgcn._core.graph.points import checked_points
-from spectralgcn._core.laplacian.entries import magnitude_graph, scaled_operator
 from spectralgcn._core.laplacian.laplacian import Laplacian
 from spectralgcn._core.laplacian.spectrum import Spectrum
+from spectralgcn._core.laplacian.standard import magnitude_graph, scaled_operator
 from spectralgcn._numerics.edge_form import EdgeForm
 from spectralgcn._signals import containers
 

@@ -12,9 +12,8 @@ from spectralgcn._base.checks import check_choice, check_real
 from spectralgcn._base.errors import warn
 from spectralgcn._core.graph import DiGraph, Graph, GraphLike, as_digraph
 from spectralgcn._core.graph.adjacency import SYMMETRIZERS, canonical, find_asymmetry
-from spectralgcn._core.laplacian.entries import magnitude_graph
 from spectralgcn._core.laplacian.laplacian import Laplacian
-from spectralgcn._core.laplacian.standard import KINDS, degree_spectrum
+from spectralgcn._core.laplacian.standard import KINDS, degree_spectrum, magnitude_graph
 
 _WHOLE_TURN = 1e-14
 

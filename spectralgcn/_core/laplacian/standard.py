@@ -1,5 +1,6 @@
-"""The three Laplacians of an undirected graph, each of them D⁻ᵃ·(D − A)·D⁻ᵇ."""
+"""The three standard Laplacians D⁻ᵃ·(D − A)·D⁻ᵇ, and the parts that every other kind is made of."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import Backend
-from spectralgcn._base.arrays import Floats
-from spectralgcn._core.graph import Graph, loop_weights, without_loops
-from spectralgcn._core.laplacian.entries import scaled_operator
+from spectralgcn._base.arrays import Floats, without_diagonal
+from spectralgcn._core.graph import Graph, adopted_graph, loop_weights, without_loops
+from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._core.laplacian.spectrum import Spectrum
 from spectralgcn._numerics.edge_form import EdgeForm
+from spectralgcn._numerics.operator import ComplexOperator, SparseOperator
 
 KINDS = {"combinatorial": (0, 0), "symmetric": (0.5, 0.5), "random_walk": (1, 0)}
 """The powers a and b."""
@@ -58,3 +61,30 @@ def degree_divisors(degrees: Floats, *powers: float) -> list[Floats]:
     """Powers of the degrees, in which a zero degree counts as 1."""
     positive = np.where(degrees > 0, degrees, 1.0)
     return [positive**power for power in powers]
+
+
+def scaled_operator(
+    diagonal: Floats,
+    links: csr_array,
+    rows: Floats,
+    columns: Floats,
+    backend: Backend,
+    magnitude: float | None = None,
+) -> SparseOperator:
+    """diag(diagonal) − diag(rows)⁻¹·links·diag(columns)⁻¹, for real or complex Hermitian links.
+
+    `magnitude` is about its largest entry, if that may lie off the diagonal.
+    """
+    is_complex = links.dtype.kind == "c"
+    matrix = ScaledAdjacency(links, diagonal, -rows, columns)
+    return (ComplexOperator if is_complex else SparseOperator)(
+        matrix,
+        backend,
+        symmetric=np.array_equal(rows, columns),
+        magnitude=magnitude or diagonal.max(),
+    )
+
+
+def magnitude_graph(matrix: csr_array, nodes: Sequence[Hashable] | None, coords: Any) -> Graph:
+    """The graph of the absolute entries off the diagonal."""
+    return adopted_graph(canonical(abs(without_diagonal(matrix))), coords, nodes)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from spectralgcn._stored import Stored
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recovery:
+class Recovery(Stored):
     """A recovered signal, how it was made, and how far off it is likely to be.
 
     Attributes

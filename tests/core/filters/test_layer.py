@@ -62,7 +62,7 @@ BANK = sg.chebyshev_filter(sg.laplacian(ADJACENCY), sg.kernels.Bank([np.cos]))
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ((ADJACENCY, H, W), TypeError, r"such as gcn_filter\(graph\)"),
+        ((ADJACENCY, H, W), TypeError, r"must be a Filter"),
         ((BANK, H, W), TypeError, "a single filter"),
         ((F, H.T, W), ValueError, "features must have shape.*Transpose it"),
         ((F, sparse.csr_array(H.T), W), ValueError, "features must have shape.*Transpose it"),

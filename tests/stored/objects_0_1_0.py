@@ -1,6 +1,6 @@
 """One object of every public class, on every kind of Laplacian, and what each of them computes.
 
-Release 0.1.0 wrote `stored/every_class.pickle` and `stored/every_layer.pt` with `write`. Each holds
+Release 0.1.0 wrote `0.1.0/every_class.pickle` and `0.1.0/every_layer.pt` with `write`. Each holds
 the objects beside their results at that time. Never write them again: add new files beside them.
 """
 

@@ -1,7 +1,11 @@
-"""Smooth kernels, whose Chebyshev series converge quickly."""
+"""The built-in kernels: the smooth ones, and then the ideal ones that jump between 0 and 1.
+
+No polynomial comes close to a jump, so `chebyshev_filter` needs ``degree=`` for the ideal ones.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,10 +14,11 @@ from numpy.typing import NDArray
 from spectralgcn._base.arrays import Floats
 from spectralgcn._base.checks import check_real
 from spectralgcn._numerics.interval import Interval
-from spectralgcn.kernels._kernel import Kernel
+from spectralgcn._numerics.series import evaluate
+from spectralgcn.kernels._kernel import Kernel, Traits
 
 
-def keep_real(kernel: Kernel, field: str, **limits: float) -> None:
+def _keep_real(kernel: Kernel, field: str, **limits: float) -> None:
     """Check a field of a frozen kernel, and keep it as a plain float."""
     name = f"{type(kernel).__name__}'s {field}"
     object.__setattr__(kernel, field, check_real(name, getattr(kernel, field), **limits))
@@ -43,7 +48,7 @@ class Heat(Kernel):
     t: float
 
     def __post_init__(self) -> None:
-        keep_real(self, "t", at_least=0)
+        _keep_real(self, "t", at_least=0)
 
     def _evaluate(self, lam: Floats) -> Floats:
         return np.exp(-self.t * lam)
@@ -67,7 +72,7 @@ class Tikhonov(Kernel):
     tau: float
 
     def __post_init__(self) -> None:
-        keep_real(self, "tau", at_least=0)
+        _keep_real(self, "tau", at_least=0)
 
     def _evaluate(self, lam: Floats) -> Floats:
         return 1 / (1 + self.tau * lam)
@@ -94,7 +99,7 @@ class Wave(Kernel):
     t: float
 
     def __post_init__(self) -> None:
-        keep_real(self, "t")
+        _keep_real(self, "t")
 
     def _evaluate(self, lam: Floats) -> Floats:
         # For a negative λ the root is imaginary, and the cosine continues smoothly as a cosh.
@@ -122,15 +127,15 @@ class Gaussian(Kernel):
     width: float
 
     def __post_init__(self) -> None:
-        keep_real(self, "center")
-        keep_real(self, "width", above=0)
+        _keep_real(self, "center")
+        _keep_real(self, "width", above=0)
 
     def _evaluate(self, lam: Floats) -> Floats:
         return np.exp(-0.5 * ((lam - self.center) / self.width) ** 2)
 
-    @property
-    def _landmarks(self) -> tuple[float, ...]:
-        return tuple(self.center + self.width * np.arange(-3, 4))
+    @cached_property
+    def _traits(self) -> Traits:
+        return Traits(landmarks=tuple(self.center + self.width * np.arange(-3, 4)))
 
 
 @dataclass(frozen=True)
@@ -163,11 +168,11 @@ class Expwin(Kernel):
 
     def __post_init__(self) -> None:
         if self.lo is not None:
-            keep_real(self, "lo")
+            _keep_real(self, "lo")
         if self.hi is not None:
-            keep_real(self, "hi", at_least=-np.inf if self.lo is None else self.lo)
-        keep_real(self, "width", above=0)
-        keep_real(self, "slope", above=0)
+            _keep_real(self, "hi", at_least=-np.inf if self.lo is None else self.lo)
+        _keep_real(self, "width", above=0)
+        _keep_real(self, "slope", above=0)
 
     def _evaluate(self, lam: Floats) -> Floats:
         gains = np.ones_like(lam)
@@ -183,10 +188,11 @@ class Expwin(Kernel):
         with np.errstate(divide="ignore", over="ignore"):
             return (1 + np.tanh(self.slope * (1 / (1 - t) - 1 / t) / 2)) / 2
 
-    @property
-    def _landmarks(self) -> tuple[float, ...]:
+    @cached_property
+    def _traits(self) -> Traits:
         middles = [middle for middle in (self.lo, self.hi) if middle is not None]
-        return tuple(middle + step * self.width for middle in middles for step in (-0.5, 0, 0.5))
+        marks = (middle + step * self.width for middle in middles for step in (-0.5, 0, 0.5))
+        return Traits(landmarks=tuple(marks))
 
 
 @dataclass(frozen=True)
@@ -210,7 +216,7 @@ class PageRank(Kernel):
     alpha: float
 
     def __post_init__(self) -> None:
-        keep_real(self, "alpha", above=0, at_most=1)
+        _keep_real(self, "alpha", above=0, at_most=1)
 
     def _evaluate(self, lam: Floats) -> Floats:
         return self.alpha / (self.alpha + (1 - self.alpha) * lam)
@@ -248,3 +254,97 @@ class Polynomial(Kernel):
 
     def _evaluate(self, lam: Floats) -> NDArray[Any]:
         return np.polynomial.polynomial.polyval(lam, np.array(self.coefficients))
+
+
+@dataclass(frozen=True, repr=False)
+class Learned(Kernel):
+    """The Chebyshev series on [lower, upper] that a torch layer has learned."""
+
+    coefficients: tuple[float, ...]
+    lower: float
+    upper: float
+
+    def _evaluate(self, lam: Floats) -> NDArray[Any]:
+        series = np.array(self.coefficients)[:, None]
+        return evaluate(series, self.upper - self.lower, lam - self.lower)[:, 0]
+
+    def __repr__(self) -> str:
+        return f"Learned(degree {len(self.coefficients) - 1} on {Interval(self.lower, self.upper)})"
+
+
+@dataclass(frozen=True)
+class _Cutoff(Kernel):
+    c: float
+
+    def __post_init__(self) -> None:
+        _keep_real(self, "c")
+
+    @cached_property
+    def _traits(self) -> Traits:
+        return Traits(breakpoints=(self.c,))
+
+
+class LowPass(_Cutoff):
+    """1 where λ ≤ c, and 0 elsewhere.
+
+    Parameters
+    ----------
+    c
+        The cutoff frequency, which is passed.
+
+    Examples
+    --------
+    >>> sg.kernels.LowPass(1.0)([0.5, 1.0, 1.5])
+    array([1., 1., 0.])
+    """
+
+    def _evaluate(self, lam: Floats) -> Floats:
+        return (lam <= self.c).astype(np.float64)
+
+
+class HighPass(_Cutoff):
+    """1 where λ > c, and 0 elsewhere.
+
+    Parameters
+    ----------
+    c
+        The cutoff frequency, which is removed.
+
+    Examples
+    --------
+    >>> sg.kernels.HighPass(1.0)([0.5, 1.0, 1.5])
+    array([0., 0., 1.])
+    """
+
+    def _evaluate(self, lam: Floats) -> Floats:
+        return (lam > self.c).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class BandPass(Kernel):
+    """1 where lo < λ ≤ hi, and 0 elsewhere.
+
+    Parameters
+    ----------
+    lo, hi
+        The ends of the band. Only `hi` belongs to it, so adjoining bands do not overlap.
+
+    Examples
+    --------
+    >>> sg.kernels.BandPass(1.0, 2.0)([1.0, 2.0, 3.0])
+    array([0., 1., 0.])
+    """
+
+    lo: float
+    hi: float
+
+    def __post_init__(self) -> None:
+        _keep_real(self, "lo")
+        _keep_real(self, "hi", above=self.lo)
+
+    def _evaluate(self, lam: Floats) -> Floats:
+        return ((self.lo < lam) & (lam <= self.hi)).astype(np.float64)
+
+    @cached_property
+    def _traits(self) -> Traits:
+        return Traits(breakpoints=(self.lo, self.hi))

@@ -1,7 +1,7 @@
 """Pickles and checkpoints of release 0.1 still open. Add files beside them, and never rewrite one.
 
 `objects.pickle` is `pickle.dumps(objects(), 4)`, and `model.pt` is `torch.save` of
-`{"model": m, "state": m.state_dict()}` with `m = model()`. For the others, see `released.py`.
+`{"model": m, "state": m.state_dict()}` with `m = model()`. `objects_0_1_0.py` has the rest.
 """
 
 import pickle
@@ -15,9 +15,9 @@ from scipy.interpolate import PPoly
 
 import spectralgcn as sg
 from spectralgcn import kernels
-from tests import released
+from tests.stored import objects_0_1_0 as released
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parent / "0.1.0"
 EDGES = [("a", "b"), ("b", "c"), ("c", "d"), ("d", "e"), ("e", "a"), ("b", "e"), ("e", "f")]
 SIGNAL = np.array([0.3, 1.0, 0.0, 1.7, 0.6, 2.0])
 
