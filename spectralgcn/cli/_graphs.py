@@ -22,7 +22,6 @@ from spectralgcn.cli._outputs import print_json, print_table, saved_figure
 from spectralgcn.graphs import knn
 from spectralgcn.io import _files as files
 from spectralgcn.io import write_graph
-from spectralgcn.io._formats import check_supported
 from spectralgcn.io._text import AXES, DEGREES, TextOptions, named_axes, read_points
 from spectralgcn.io._write_graph import format_to_write, losses
 
@@ -52,7 +51,7 @@ def graph_of_points(
     with files.naming(output):
         format = format_to_write(output)
     with working(f"Reading {points.name}"), files.naming(points):
-        check_supported(files.suffix_of(points))
+        files.check_supported(files.suffix_of(points))
         table = read_points(files.read_bytes(points), TextOptions(**asdict(reading)), node_column)
         table = _coordinates(table, columns, metric)
     if metric is None and named_axes(list(table), [DEGREES]):

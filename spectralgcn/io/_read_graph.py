@@ -15,7 +15,6 @@ from spectralgcn._core.graph.foreign import Parts
 from spectralgcn._signals.selection import as_labels
 from spectralgcn.io import _binary as binary
 from spectralgcn.io import _files as files
-from spectralgcn.io import _formats as formats
 from spectralgcn.io import _markup as markup
 from spectralgcn.io._cells import NodeFinder
 from spectralgcn.io._listing import listed_edges
@@ -115,7 +114,7 @@ def read_graph(  # type: ignore[misc]
     (('Oslo', 'Bergen', 'Hamar'), array([2.5, 0.5, 2. ]))
     """
     path = files.as_path(path)
-    check_choice("format", format, [None, *formats.FORMATS])
+    check_choice("format", format, [None, *files.FORMATS])
     check_choice("symmetrize", symmetrize, [None, "mean", "max", "sum"])
     check_choice("duplicates", duplicates, [None, "sum", "mean", "max", "min"])
     if not isinstance(directed, bool | np.bool_):
@@ -126,9 +125,9 @@ def read_graph(  # type: ignore[misc]
     columns, suffix = Columns(source, target, weight), files.suffix_of(path)
     with files.naming(path):
         if format is None:
-            formats.check_supported(suffix)
+            files.check_supported(suffix)
         data = files.read_bytes(path)
-        format = format or formats.format_of(suffix, data, ends_are_named=source is not None)
+        format = format or files.format_of(suffix, data, ends_are_named=source is not None)
         _check_options_apply(format, columns, variable, sheet)
         if format in (None, "edges", "adjacency"):
             content = read_graph_table(data, options, format, columns, directed)

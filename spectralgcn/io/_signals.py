@@ -14,7 +14,7 @@ from spectralgcn._signals.door import check_rows
 from spectralgcn.io import _files as files
 from spectralgcn.io._binary import read_array, write_npy
 from spectralgcn.io._cells import NodeFinder, is_number, shorten
-from spectralgcn.io._formats import BY_SUFFIX, check_supported
+from spectralgcn.io._files import BY_SUFFIX, check_supported
 from spectralgcn.io._text import Request, TextOptions, read_signal_table, table_text
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}

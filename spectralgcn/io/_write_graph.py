@@ -9,7 +9,7 @@ from spectralgcn.io import _binary as binary
 from spectralgcn.io import _files as files
 from spectralgcn.io import _text as text
 from spectralgcn.io._cells import survive_as_text
-from spectralgcn.io._formats import BY_SUFFIX, FORMATS
+from spectralgcn.io._files import BY_SUFFIX, FORMATS
 from spectralgcn.io._markup import write_markup
 from spectralgcn.io._matrix_market import write_matrix_market
 from spectralgcn.io._pajek import write_pajek

@@ -5,7 +5,6 @@ import pytest
 
 import spectralgcn as sg
 from spectralgcn.io import read_graph
-from spectralgcn.io._text import parse
 from tests.io.helpers import edges_of
 
 NAMED = "source,target,weight\nOslo,Bodø,1.5\nOslo,St Olav,1200\nSt Olav,NA,0.25\n"
@@ -234,7 +233,7 @@ def test_a_name_in_gz_is_unpacked(saved):
 @pytest.mark.filterwarnings("ignore:.*among numbered nodes")
 def test_pieces_give_the_graph_of_the_whole(saved, monkeypatch, prefix, last):
     """What only the last piece shows, a label of another kind, applies to all of them."""
-    monkeypatch.setattr(parse, "PIECE_BYTES", 1)
+    monkeypatch.setattr("spectralgcn.io._text.table.PIECE_BYTES", 1)
     rng = np.random.default_rng(0)
     pairs = [[f"{prefix}{end}" for end in pair] for pair in rng.integers(300, size=(3000, 2))]
     pairs[-1][0] = f"{prefix}{last}"

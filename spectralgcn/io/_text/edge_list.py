@@ -1,4 +1,4 @@
-"""Edge lists: SNAP, KONECT, Network Repository, NetworkX's, and CSV with or without a header."""
+"""Reading and writing edge lists: SNAP, KONECT, Network Repository, NetworkX's, and CSV."""
 
 import re
 import unicodedata
@@ -9,26 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spectralgcn._base.arrays import Floats
+from spectralgcn._core.graph import DiGraph, Graph
 from spectralgcn._core.graph.edges import Edges, number_nodes
-from spectralgcn.io._cells import is_number, name_key, typed
+from spectralgcn.io._cells import as_cell, compact, is_number, name_key, typed
 from spectralgcn.io._files import check_claim, note
-from spectralgcn.io._listing import mixed_edges
+from spectralgcn.io._listing import listed_entries, mixed_edges
 from spectralgcn.io._text.dialect import Dialect, TextOptions, with_corner
 from spectralgcn.io._text.edge_columns import (
     Columns,
-    column_comment,
-    end_columns,
-    weight_column,
-)
-from spectralgcn.io._text.edge_header import (
     check_ends_come_first,
     check_single_header,
     check_title,
+    column_comment,
+    end_columns,
     has_header,
     may_have_row_names,
+    weight_column,
 )
-from spectralgcn.io._text.parse import check_widths
-from spectralgcn.io._text.table import Table
+from spectralgcn.io._text.table import Table, check_widths
 from spectralgcn.io._weights import TIMES, WEIGHTS
 
 _DIGITS = re.compile("-?[0-9]+")
@@ -195,3 +193,28 @@ def _check_not_times(weights: Floats, column: int | None) -> None:
             f"Column {column} has no name, and runs from {least:.0f} to {most:.0f} like "
             f"{kinds[0]}. Pass weight=False to ignore it, or weight={column!r} if it holds weights."
         )
+
+
+def keeps_node_order(graph: Graph | DiGraph) -> bool:
+    """Whether the reader's order of the nodes that have edges is the graph's."""
+    used, first = np.unique(listed_entries(graph)[0].ravel(), return_index=True)
+    if not any(isinstance(node, str) for node in graph.nodes):
+        labels: Any = compact([graph.nodes[position] for position in used])
+        return all(isinstance(x, int | np.integer) for x in labels) and list(labels) == sorted(
+            labels
+        )
+    return bool((np.diff(first) > 0).all())
+
+
+def write_edge_list(graph: Graph | DiGraph, separator: str) -> bytes:
+    ends, weights = listed_entries(graph)
+    labels = np.array([as_cell(node, separator) for node in graph.nodes], dtype=object)
+    names, columns = ["source", "target"], [labels[ends[:, 0]], labels[ends[:, 1]]]
+    fields: list[Any] = [column.tolist() for column in columns]
+    if (weights != 1).any():
+        names.append("weight")
+        fields.append(map(repr, weights.tolist()))
+    # Outside CSV the names are a comment, which is what other readers of edge lists expect.
+    commented = separator == " " and isinstance(graph.nodes[0], int | np.integer)
+    lines = map(separator.join, zip(*fields, strict=True))
+    return "\n".join(["# " * commented + separator.join(names), *lines, ""]).encode()

@@ -8,9 +8,8 @@ import numpy as np
 from spectralgcn.io._cells import are_positions, first_repeat, is_value, typed
 from spectralgcn.io._text.dialect import Dialect, TextOptions
 from spectralgcn.io._text.edge_columns import find_column
-from spectralgcn.io._text.parse import check_widths, import_pandas
-from spectralgcn.io._text.signal_layout import NODE_NAMES
-from spectralgcn.io._text.table import Table
+from spectralgcn.io._text.signal_table import NODE_NAMES
+from spectralgcn.io._text.table import Table, check_widths, import_pandas
 
 DEGREES = (r"(decimal)?(lon|lng|long|longitude)", r"(decimal)?(lat|latitude)")
 AXES = [("x", "y", "z"), ("x", "y"), DEGREES, ("easting", "northing")]

@@ -15,12 +15,10 @@ from spectralgcn.io._text.adjacency import is_adjacency, read_adjacency_table
 from spectralgcn.io._text.dialect import Dialect, TextOptions, sniff
 from spectralgcn.io._text.edge_columns import Columns
 from spectralgcn.io._text.edge_list import read_edge_list, spread_attribute_dicts
-from spectralgcn.io._text.parse import import_pandas
 from spectralgcn.io._text.points import read_point_table
-from spectralgcn.io._text.signal_frames import as_frame
-from spectralgcn.io._text.signal_layout import Request
-from spectralgcn.io._text.signal_matching import node_positions
-from spectralgcn.io._text.signal_table import note_totals, read_table
+from spectralgcn.io._text.signal_frames import as_frame, node_positions
+from spectralgcn.io._text.signal_table import Request, note_totals, read_table
+from spectralgcn.io._text.table import import_pandas
 
 
 def read_graph_table(
