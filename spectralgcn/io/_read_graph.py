@@ -12,6 +12,7 @@ from spectralgcn._core.graph.adjacency import DirectedGraphError, NegativeWeight
 from spectralgcn._core.graph.digraph import digraph_from_numbered
 from spectralgcn._core.graph.edges import Edges
 from spectralgcn._core.graph.foreign import Parts
+from spectralgcn._core.graph.nodes import new_names
 from spectralgcn._signals.selection import as_labels
 from spectralgcn.io import _binary as binary
 from spectralgcn.io import _files as files
@@ -75,8 +76,9 @@ def read_graph(  # type: ignore[misc]
         Columns of an edge list, by name or by position from 0. `weight` also names an attribute
         of GraphML, GEXF or GML, and ``weight=False`` gives every edge of any format the weight 1.
     nodes
-        For a file with labels, all nodes in the order wanted, isolated ones too. For a matrix
-        without labels, whose nodes are otherwise 0 to n − 1, the label of each row.
+        For a file with labels, all nodes in the order wanted, isolated ones too, or a dict from
+        its labels to new names. For a matrix without labels, whose nodes are otherwise 0 to n − 1,
+        the label of each row.
     format
         ``"edges"``, ``"adjacency"`` (a text table), ``"mtx"``, ``"npz"``, ``"npy"``, ``"mat"``,
         ``"graphml"``, ``"gml"``, ``"gexf"``, ``"pajek"`` or ``"metis"``. The default follows the
@@ -143,6 +145,8 @@ def read_graph(  # type: ignore[misc]
             return graph
         if content.nodes is None or format in ("mtx", "metis"):
             return type(graph)(graph.adjacency, nodes=nodes, coords=graph.coords)
+        if new_names(graph.nodes, nodes) is not None:
+            return type(graph)(graph, nodes=nodes)
         return _with_nodes(graph, nodes)
 
 

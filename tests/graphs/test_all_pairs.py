@@ -8,6 +8,8 @@ from scipy.spatial.distance import cdist
 from spectralgcn import graphs
 from spectralgcn.graphs import _search
 
+pytestmark = pytest.mark.usefixtures("no_tree")
+
 N, D = 500, 50
 RNG = np.random.default_rng(0)
 NORMAL = RNG.standard_normal((N, D))
@@ -29,13 +31,6 @@ CLOUDS = {
     "twins": NORMAL[RNG.integers(20, size=N)],
     "twins far apart": np.repeat(NORMAL[:2] * 1e9, N // 2, axis=0),
 }
-
-
-@pytest.fixture(autouse=True)
-def no_tree(monkeypatch):
-    monkeypatch.setattr(_search, "_TREE_SHARE", -1)
-    monkeypatch.setattr(_search, "_tree", None)
-    monkeypatch.setattr(_search, "_SCORES", 2**16)
 
 
 @pytest.mark.parametrize("cloud", CLOUDS)

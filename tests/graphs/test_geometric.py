@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 from spectralgcn import graphs
-from spectralgcn.graphs import _metrics, _search
+from spectralgcn.graphs import _search
 
 
 def gaussian(distances, joined):
@@ -15,9 +15,7 @@ def gaussian(distances, joined):
 
 @pytest.mark.parametrize("mutual", [False, True])
 @pytest.mark.parametrize(("dimensions", "k"), [(1, 1), (2, 5), (7, 39)])
-def test_knn_against_all_pairs(dimensions, k, mutual, monkeypatch):
-    monkeypatch.setattr(_metrics, "_CHUNK", 16)
-    monkeypatch.setattr(_search, "_CHUNK", 16)
+def test_knn_against_all_pairs(dimensions, k, mutual, small_chunks):
     points = np.random.default_rng(k).random((40, dimensions))
     distances = cdist(points, points)
     places = distances.argsort().argsort()
@@ -28,6 +26,19 @@ def test_knn_against_all_pairs(dimensions, k, mutual, monkeypatch):
     assert_array_equal(graph.coords, points)
     binary = graphs.knn(points, k, mutual=mutual, weights="binary")
     assert_array_equal(binary.adjacency.toarray(), joined)
+
+
+@pytest.mark.parametrize(("filled", "unused"), [(1, "_close_pairs"), (50, "_tree")])
+def test_the_search_is_chosen_by_the_dimensions_that_points_fill(filled, unused, monkeypatch):
+    """Either search is exact, so the slow one is taken away to show the choice."""
+    monkeypatch.setattr(_search, unused, None)
+    rng = np.random.default_rng(0)
+    points = rng.random((2000, filled)) @ rng.standard_normal((filled, 50))
+    distances = cdist(points, points) + np.diag(np.full(2000, np.inf))
+    chosen = distances == distances.min(axis=1, keepdims=True)
+    assert_array_equal(graphs.knn(points, 1).adjacency.toarray() > 0, chosen | chosen.T)
+    r = 1.001 * np.median(distances.min(axis=1))
+    assert_array_equal(graphs.radius(points, r).adjacency.toarray() > 0, distances <= r)
 
 
 def test_radius_against_all_pairs():

@@ -63,7 +63,7 @@ def test_knn(case, mutual):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_radius(case):
+def test_radius(case, small_chunks):
     points, metric, distances = CASES[case]
     r = 1.01 * np.quantile(distances, 0.2)
     expected = (distances <= r) * np.exp(-((distances / r) ** 2) / 2) - np.eye(40)
@@ -122,7 +122,7 @@ def test_unreachable_pairs_are_not_joined_and_the_shorter_way_counts():
         assert_allclose(graph.degrees, [np.exp(-0.5), np.exp(-0.5), 0])
 
 
-def test_sparse_rows_of_unequal_width_agree_with_dense_ones():
+def test_sparse_rows_of_unequal_width_agree_with_dense_ones(small_chunks):
     is_stored = np.random.default_rng(1).random((40, 40)) < np.linspace(0.3, 1, 40)[:, None]
     lopsided = DISTANCES * (1 + np.tri(40) / 5)
     stored, full = sparse.csr_array(lopsided * is_stored), np.where(is_stored, lopsided, np.inf)

@@ -1,303 +1,147 @@
-"""Labels and masks, in every argument and every container."""
-
-from itertools import pairwise
+"""Shapes, dtypes and memory layouts of signals, through each way of applying a matrix."""
 
 import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.distance import cdist
+from scipy import sparse
 
 import spectralgcn as sg
-from spectralgcn.plotting._values import host_signal
+from spectralgcn.kernels import Bank, Heat
+from tests.dense import random_adjacency, random_signal
 
-xr = pytest.importorskip("xarray")
+pytestmark = pytest.mark.usefixtures("one_panel_width")
 
-N, COLUMNS = 6, ["p", "q", "r"]
-RNG = np.random.default_rng(0)
-X, W = RNG.standard_normal((N, 3)), RNG.standard_normal((3, 2))
-A = cdist(X, X)
-KNOWN = np.arange(N)[:, None] % [2, 3, 4] == 0
-NODES = {
-    "names": list("fbdace"),
-    "numbers": list(range(N)),
-    "pairs": [(i % 2, i) for i in range(N)],
-}
-BANK = sg.kernels.Bank([sg.kernels.Heat(0.1), sg.kernels.Heat(0.2)])
-
-
-def as_index(labels):
-    return pd.Index(labels, tupleize_cols=False)
-
-
-def table(values, *axes):
-    return (pd.Series if values.ndim == 1 else pd.DataFrame)(values, *map(as_index, axes))
-
-
-def data_array(values, *axes):
-    dims = ["row", "column"][: values.ndim]
-    return xr.DataArray(
-        values, {d: (d, as_index(a)) for d, a in zip(dims, axes, strict=False)}, dims
-    )
-
-
-def mapping(values, *axes):
-    return dict(zip(axes[0], values, strict=True))
-
-
-def plain(result, nodes):
-    """The rows of a labelled result, in the order of the nodes."""
-    if isinstance(result, dict):
-        return np.array([result[node] for node in nodes])
-    rows = result.index if hasattr(result, "index") else result.indexes[result.dims[0]]
-    return np.asarray(result)[rows.get_indexer(as_index(nodes))]
-
-
-def by_label(result, nodes):
-    return result if isinstance(result, np.ndarray) else plain(result, nodes)
-
-
-def weights_of(graph, nodes):
-    is_numbered = set(graph.nodes) != set(nodes)
-    return (graph if is_numbered else graph.subgraph(nodes)).adjacency.toarray()
-
-
-# Each call is made with `c` giving plain arrays, and again with `c` labelling and shuffling them.
-CALLS = {
-    "signal": lambda c, L, n: by_label(L @ c(X, n), n),
-    "bank": lambda c, L, n: by_label(sg.exact_filter(L, BANK)(c(X[:, 0], n)), n),
-    "energy": lambda c, L, n: np.asarray(sg.dirichlet_energy(L, c(X, n))),
-    "coords": lambda c, L, n: sg.Graph(L.graph, coords=c(X, n)).coords,
-    "points": lambda c, L, n: weights_of(sg.graphs.knn(c(X, n), 2), n),
-    "known": lambda c, L, n: by_label(sg.interpolate(L, c(X, n), c(KNOWN[:, 0], n)), n),
-    "known columns": lambda c, L, n: by_label(sg.interpolate(L, c(X, n), c(KNOWN, n)), n),
-    "gains": lambda c, L, n: sg.exact_filter(L, c(X[:, 0], range(N)))(X),
-    "features": lambda c, L, n: by_label(sg.gcn_layer(sg.gcn_filter(L.graph), c(X, n), W), n),
-    "ranking": lambda c, L, n: (
-        sg.spatial.receptive_fields(L.graph, 3, ranking=c(X[:, 0], n)).indices
-    ),
-    "patches": lambda c, L, n: sg.spatial.receptive_fields(L.graph, 3).gather(c(X, n)),
-    "plotted": lambda c, L, n: host_signal(c(X[:, 0], n), L.graph),
-    "weights by pair": lambda c, L, n: (
-        sg.Graph.from_edges(pairs := list(pairwise(n)), c(A[0, 1:], pairs)).degrees
-    ),
-}
-TWO_AXES = {
-    "adjacency": lambda c, L, n: weights_of(sg.Graph(c(A, n, n)), n),
-    "distances": lambda c, L, n: weights_of(sg.graphs.knn(c(A, n, n), 2, metric="precomputed"), n),
-    "edge table": lambda c, L, n: (
-        sg.Graph.from_edges(c(np.c_[range(N), range(1, N + 1)], n), c(A[0] + 1, n)).degrees
-    ),
-    "tau": lambda c, L, n: columns_of(sg.denoise(L, c(X, n, COLUMNS), c(A[0, 1:4], COLUMNS)), n),
-    "mask": lambda c, L, n: columns_of(
-        sg.interpolate(L, c(X, n, COLUMNS), c(KNOWN, n, COLUMNS)), n
-    ),
-    "layer weights": lambda c, L, n: by_label(
-        sg.gcn_layer(sg.gcn_filter(L.graph), c(X, n, COLUMNS), c(W, COLUMNS), None), n
-    ),
+N = 6
+GRAPH = sg.Graph(random_adjacency(N), nodes=list("abcdef"))
+BANK = Bank([Heat(0.1), Heat(0.2), Heat(0.3)])
+MAPS = {
+    "product": lambda L: L.__matmul__,
+    "filter": lambda L: sg.chebyshev_filter(L, Heat(0.1)),
+    "adjoint": lambda L: sg.chebyshev_filter(L, Heat(0.1)).adjoint,
+    "bank": lambda L: sg.chebyshev_filter(L, BANK),
+    "exact-bank": lambda L: sg.exact_filter(L, BANK),
+    "basis": lambda L: lambda x: sg.chebyshev_basis(L, x, 2),
+    "power": lambda L: sg.gcn_filter(L.graph, hops=3, backend=L.backend),
 }
 
 
-def columns_of(result, nodes):
-    return result if isinstance(result, np.ndarray) else plain(plain_columns(result), nodes)
+def made(name, backend="numpy"):
+    return MAPS[name](sg.laplacian(GRAPH, "random_walk", backend=backend))
 
 
-def plain_columns(result):
-    return result[COLUMNS] if hasattr(result, "columns") else result.loc[:, COLUMNS]
+@pytest.fixture(params=["product", "bank"])
+def apply(request, backend):
+    return made(request.param, backend)
+
+
+def assert_acts_on_each_column(apply, x, values=None):
+    """The contract suite checks the matrix itself, which the identity gives."""
+    result = apply(x)
+    values = np.asarray(x) if values is None else values
+    matrix = apply(np.eye(N))
+    expected = np.einsum("ijm,j...->i...m", matrix.reshape(N, N, -1), values)
+    assert type(result) is np.ndarray
+    assert result.shape == values.shape + matrix.shape[2:]
+    assert result.flags.writeable
+    assert_allclose(result, expected.reshape(result.shape), atol=500 * np.finfo(result.dtype).eps)
+    return result
+
+
+@pytest.mark.parametrize("name", MAPS)
+def test_every_map_keeps_the_shape_the_precision_and_the_input(name):
+    for rest in [(), (1,), (N,), (2, 3), (0,)]:
+        x = np.asfortranarray(random_signal((N, *rest), np.complex64))
+        x.flags.writeable = False
+        assert assert_acts_on_each_column(made(name), x).dtype == np.complex64
+
+
+def test_no_shape_is_squeezed_or_guessed(apply):
+    for rest in [(), (1,), (3,), (N,), (1, 1), (2, 3, 2), (0,), (2, 0)]:
+        assert_acts_on_each_column(apply, random_signal((N, *rest)))
+
+
+def test_the_result_has_the_precision_of_the_signal(apply):
+    for given, expected in {
+        **dict.fromkeys(["?", "i1", "u8", "f8", ">f8", "g"], "f8"),
+        **dict.fromkeys(["f2", "f4", ">f4"], "f4"),
+        "c8": "c8",
+        "c16": "c16",
+    }.items():
+        x = np.arange(N).astype(given)
+        assert assert_acts_on_each_column(apply, x, x.astype(expected)).dtype == expected
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_any_memory_layout_is_read_and_left_alone(apply, dtype):
+    block = random_signal((2 * N, 8), dtype)
+    kept = block.copy()
+    unaligned = np.frombuffer(b"\0" + block.tobytes(), dtype, offset=1).reshape(block.shape)
+    for x in [
+        block[::2],
+        block[:N, 3],
+        block[:N][::-1, ::-3],
+        block[:N].real,
+        np.asfortranarray(block[:N]),
+        block.reshape(4, N, 4).swapaxes(0, 1),
+        np.broadcast_to(block[0], (N, 8)),
+        unaligned[:N],
+    ]:
+        assert_acts_on_each_column(apply, x)
+    assert_array_equal(block, kept)
+
+
+def test_other_containers_give_plain_arrays(backend):
+    apply, x = made("filter", backend), random_signal((N, 2))
+    for container in (np.ndarray.tolist, sparse.csr_array, sparse.coo_matrix, np.ma.array):
+        assert_acts_on_each_column(apply, container(x), x)
+    assert_acts_on_each_column(apply, sparse.csr_matrix(x).todense(), x)
+
+
+def test_the_adjoint_of_a_bank_removes_the_last_axis(backend):
+    f = sg.chebyshev_filter(sg.laplacian(GRAPH, backend=backend), BANK)
+    for rest in [(), (1,), (3,), (2, 2), (0,)]:
+        y = np.asfortranarray(random_signal((N, *rest, 3)))
+        expected = sum(f(y[..., j])[..., j] for j in range(3))
+        assert f.adjoint(y).shape == (N, *rest)
+        assert_allclose(f.adjoint(y), expected, atol=1e-13)
+    for shape in [(N,), (N, 3, 2)]:
+        with pytest.raises(ValueError, match="y must have a last axis of 3"):
+            f.adjoint(np.ones(shape))
+
+
+def with_entry(value):
+    x = np.ones((N, 2), dtype=type(value))
+    x[2, 1] = value
+    return x
 
 
 @pytest.mark.parametrize(
-    ("argument", "container"),
-    [(name, container) for name in CALLS for container in (table, data_array, mapping)]
-    + [(name, container) for name in TWO_AXES for container in (table, data_array)],
-)
-@settings(max_examples=5)
-@given(seed=st.integers(0, 999), labels=st.sampled_from(list(NODES)))
-def test_shuffled_labels_change_nothing(argument, container, seed, labels):
-    rng, nodes = np.random.default_rng(seed), NODES[labels]
-    call, L = (CALLS | TWO_AXES)[argument], sg.laplacian(sg.Graph(A, nodes=nodes))
-
-    def shuffled(values, *axes):
-        orders = [rng.permutation(len(axis)) for axis in axes]
-        moved = [[axis[i] for i in order] for axis, order in zip(axes, orders, strict=True)]
-        return container(values[np.ix_(*orders)], *moved)
-
-    assert_allclose(call(shuffled, L, nodes), call(lambda values, *_: values, L, nodes), atol=1e-7)
-
-
-F = pd.DataFrame([[0, 1, 0], [1, 0, 2], [0, 2, 0]], list("abc"), list("abc"))
-L = sg.laplacian(F)
-RAIN = xr.DataArray(
-    [[1.0, 0], [0, 0], [0, 1]],
-    {"town": list("cba"), "day": [5, 6], "height": ("town", [3, 2, 1]), "year": 2025},
-    ["town", "day"],
-    name="rain",
-    attrs={"unit": "mm"},
-)
-
-
-def test_a_data_array_comes_back_as_one():
-    xr.testing.assert_identical(L @ RAIN, RAIN.copy(data=[[2.0, 0], [-2, -1], [0, 1]]))
-    bank = sg.exact_filter(L, BANK)
-    bands = bank(RAIN)
-    assert bank(bands).dims == ("town", "day", "member", "member_")
-    xr.testing.assert_allclose(bank.inverse(bands[..., ::-1]), RAIN)
-    basis = sg.fourier_basis(L)
-    back = basis.inverse(basis.transform(RAIN)[::-1])
-    xr.testing.assert_allclose(back, RAIN.drop_vars("height")[::-1])
-    assert sg.gradient(L, RAIN).town.values.tolist() == [("a", "b"), ("b", "c")]
-    assert sg.dirichlet_energy(L, RAIN).to_pandas().to_dict() == pytest.approx({5: 2, 6: 1})
-
-
-def test_a_lazy_data_array_stays_lazy():
-    pytest.importorskip("dask.array")
-    for task in L.__matmul__, lambda y: sg.denoise(L, y, {6: 1, 5: 2}):
-        lazy = task(RAIN.chunk(day=1))
-        assert lazy.chunks is not None
-        xr.testing.assert_allclose(lazy.compute(scheduler="synchronous"), task(RAIN))
-
-
-def test_names_must_be_the_index_and_not_another_coordinate():
-    unindexed = xr.DataArray(RAIN.values, {"town": ("row", list("cba"))}, ["row", "day"])
-    with pytest.raises(ValueError, match=r"x\.swap_dims\(\{'row': 'town'\}\)"):
-        L @ unindexed
-    assert_array_equal(L @ unindexed.swap_dims({"row": "town"}), L @ RAIN)
-    assert_array_equal(L @ unindexed.assign_coords(town=("row", list("nns"))), L @ RAIN.values)
-
-
-def test_a_data_array_goes_by_position_only_without_labels_or_with_the_default():
-    for x in RAIN.drop_vars("town"), RAIN.assign_coords(town=range(3)):
-        assert type(L @ x) is np.ndarray
-        assert_array_equal(L @ x, L @ RAIN.values)
-    for labels in list("CBA"), list("cbz"), [2, 1, 0], [0.0, 0.5, 1.0]:
-        with pytest.raises(ValueError, match=r"no row for node 'a'.*to_numpy"):
-            L @ RAIN.assign_coords(town=labels)
-    with pytest.raises(ValueError, match="no row for node 3"):
-        sg.laplacian(sg.Graph(F.values, nodes=[1, 2, 3])) @ RAIN.assign_coords(town=range(3))
-    shuffled = sg.laplacian(sg.Graph(F.values, nodes=[2, 1, 0]))
-    assert_array_equal(shuffled @ RAIN.assign_coords(town=range(3)), L @ RAIN)
-
-
-PAIRS = [("a", "b"), ("b", "c")]
-TWO_VALUES = {
-    "weights": lambda v: sg.Graph.from_edges(PAIRS, v).degrees,
-    "weights of a table": lambda v: sg.Graph.from_edges(pd.DataFrame(PAIRS, [7, 8]), v).degrees,
-    "edge_weight": lambda v: sg.DiGraph.from_edge_index([[0, 1], [1, 2]], v).adjacency.data,
-    "gains": lambda v: sg.exact_filter(sg.laplacian(sg.graphs.path(2)), v)([1, 0]),
-    "tau": lambda v: sg.denoise(L, RAIN.values, v),
-    "tau of a DataArray": lambda v: sg.denoise(L, RAIN, v).values,
-    "layer weights": lambda v: sg.gcn_layer(sg.gcn_filter(F), RAIN.values, pd.DataFrame({"h": v})),
-}
-
-
-@pytest.mark.parametrize("call", TWO_VALUES.values(), ids=TWO_VALUES)
-def test_other_arguments_go_by_position_only_with_the_default_index(call):
-    assert_array_equal(call(pd.Series([5.0, 1.0])), call(np.array([5.0, 1.0])))
-    for labels in ["b-c", "a-b"], [0.0, 2.0]:
-        with pytest.raises(ValueError, match=r"to_numpy\(\), to match by position"):
-            call(pd.Series([5.0, 1.0], labels))
-
-
-def test_the_index_of_a_sorted_table_is_not_taken_for_positions():
-    table = pd.DataFrame({"from": ["a", "b"], "to": ["b", "c"], "km": [5, 1]}).sort_values("km")
-    with pytest.raises(ValueError, match="no edge has a label"):
-        sg.Graph.from_edges(table[["from", "to"]].to_numpy(), table["km"])
-    for weights in table["km"], table["km"].sort_index():
-        graph = sg.Graph.from_edges(table[["from", "to"]], weights, nodes=list("abc"))
-        assert graph.degrees.tolist() == [5, 6, 1]
-
-
-def test_the_columns_of_a_mask_need_a_signal_with_labelled_columns():
-    known = pd.DataFrame([[True, True], [False, True], [True, False]], F.index)
-    expected = sg.interpolate(L, RAIN.values, known.values)
-    assert_array_equal(sg.interpolate(L, RAIN.values, known), expected)
-    with pytest.raises(ValueError, match="no column has a label"):
-        sg.interpolate(L, RAIN.values, known.set_axis(["q", "p"], axis=1))
-
-
-def test_a_plain_mask_follows_the_rows_of_its_signal():
-    for y in RAIN[:, 0], RAIN[:, 0].to_pandas().to_dict():
-        assert_allclose(plain(sg.interpolate(L, y, [True, False, False]), F.index), 1)
-
-
-def test_a_dict_marks_what_is_known():
-    for known in {"a": True, "b": False, "c": True}, {"c": True, "a": True}, {"a": 0.0, "c": 3.0}:
-        assert_allclose(sg.interpolate(L, [0, 100, 3], known), [0, 2, 3])
-    with pytest.raises(ValueError, match="look like a mask"):
-        sg.interpolate(L, [0, 100, 3], {"a": 1, "b": 0, "c": 1})
-
-
-@pytest.mark.parametrize(
-    ("graph", "x", "message"),
+    ("x", "error", "message"),
     [
-        (sg.graphs.path(4), pd.DataFrame(np.ones((10, 4))), r"columns.*x\.T"),
-        (sg.graphs.path(4), pd.DataFrame(np.ones((2, 4))), r"columns.*x\.T"),
-        (F, pd.DataFrame(np.ones((2, 3)), ["mon", "mon"], list("cab")), r"columns.*x\.T"),
-        (F, RAIN.T, r"transpose\('town', \.\.\.\)"),
-        (F, xr.DataArray(np.eye(3), {"town": list("abc")}, ["day", "town"]), "transpose"),
+        (np.ones(N + 1), ValueError, r"shape \(6,\) or \(6, \.\.\.\).*got \(7,\)\. Check"),
+        (np.ones(2 * N), ValueError, r"got \(12,\)"),
+        (np.ones((2, N)), ValueError, r"got \(2, 6\)\. Transpose it"),
+        (1.0, ValueError, r"got \(\)"),
+        (list("abcdef"), TypeError, "must hold numbers"),
+        ([None] * N, TypeError, "must hold numbers, got dtype object"),
+        (with_entry(np.nan), ValueError, r"x\[2, 1\], at node 'c', is nan.*interpolate"),
+        (with_entry(-np.inf), ValueError, r"x\[2, 1\], at node 'c', is -inf"),
+        (with_entry(complex(1, np.nan)), ValueError, r"x\[2, 1\].*interpolate"),
+        (np.ma.masked_equal(with_entry(9), 9), ValueError, r"x\[2, 1\].*interpolate"),
+        (sparse.csr_array(with_entry(np.nan)), ValueError, r"x\[2, 1\]"),
     ],
 )
-def test_nodes_along_another_axis(graph, x, message):
-    with pytest.raises(ValueError, match=message):
-        sg.laplacian(graph) @ x
+def test_bad_signals(x, error, message):
+    with pytest.raises(error, match=message):
+        sg.gcn_filter(GRAPH)(x)
 
 
-def hide(values):
-    return np.ma.masked_equal(values, 999)
+@pytest.mark.parametrize("value", [np.nan, -np.inf, complex(1, np.nan)])
+def test_every_backend_finds_a_value_that_is_not_finite(value, backend):
+    with pytest.raises(ValueError, match=r"x\[2, 1\], at node 'c'"):
+        sg.gcn_filter(GRAPH, backend=backend)(with_entry(value))
 
 
-def test_a_mask_inside_a_list_is_refused_unless_it_hides_nothing():
-    y = hide([[0], [999], [3]])
-    for rows in list(y), [list(row) for row in y], dict(zip("abc", y, strict=True)):
-        for call in lambda rows: sg.interpolate(L, rows), lambda rows: sg.Graph(F, coords=rows):
-            with pytest.raises(ValueError, match=r"inside a list or dict.*np\.ma\.stack"):
-                call(rows)
-    assert_allclose(sg.interpolate(L, np.ma.stack(list(y))), [[0], [2], [3]])
-    assert_array_equal(L @ list(hide([[0], [1], [3]])), L @ [[0], [1], [3]])
-
-
-@pytest.mark.parametrize("masked", [hide, lambda values: list(hide(values))])
-def test_a_mask_is_never_dropped(masked):
-    assert sg.Graph(hide([[0, 1, 999], [1, 0, 1], [999, 1, 0]])).n_edges == 2
-    pairs, points, f = [(0, 1), (1, 2)], masked([[0], [999], [1]]), sg.gcn_filter(F)
-    for call in [
-        lambda: sg.Graph.from_edges(pairs, masked([1, 999])),
-        lambda: sg.Graph.from_edges(masked([(0, 1), (1, 999)])),
-        lambda: sg.Graph.from_edge_index([[0, 1], [1, 0]], masked([999, 999])),
-        lambda: sg.Graph.from_edge_index(masked([[0, 999], [999, 0]])),
-        lambda: sg.Graph(F, coords=points),
-        lambda: sg.Graph(F, nodes=masked([0, 999, 1])),
-        lambda: sg.graphs.knn(points, 1),
-        lambda: sg.exact_filter(L, masked([1, 999, 1])),
-        lambda: sg.denoise(L, np.eye(3), masked([1, 999, 1])),
-        lambda: sg.gcn_layer(f, np.eye(3), points),
-        lambda: sg.interpolate(L, [0, 1, 2], masked([0, 999])),
-    ]:
-        with pytest.raises(ValueError, match=r"masked|nan|lacks an end"):
-            call()
-
-
-def test_masked_booleans_and_masked_chunks():
-    known = np.ma.array([True, True, True], mask=[False, True, False])
-    for given_known in known, list(known), dict(zip("abc", known, strict=True)):
-        with pytest.raises(ValueError, match=r"known.* masked"):
-            sg.interpolate(L, [0, 100, 3], given_known)
-    da = pytest.importorskip("dask.array")
-    y = da.ma.masked_equal(da.from_array(np.array([[0], [999], [3]])), 999)
-    for also in None, np.ones((3, 1), bool):
-        assert_allclose(
-            sg.interpolate(L, y, also).compute(scheduler="synchronous"), [[0], [2], [3]]
-        )
-
-
-def test_labels_of_columns_and_edges_that_do_not_match():
-    y = RAIN.to_pandas()
-    for tau in pd.Series([1, 2]), {0: 1, 1: 2}:
-        with pytest.raises(ValueError, match="tau has no row for column 5"):
-            sg.denoise(L, y, tau)
-    assert_array_equal(sg.denoise(L, y.values, {1: 2, 0: 1}), sg.denoise(L, y.values, [1, 2]))
-    edges = pd.DataFrame([("a", "b"), ("b", "c")], index=[1, 2])
-    with pytest.raises(ValueError, match="weights has no row for edge 1"):
-        sg.Graph.from_edges(edges, pd.Series([5, 1], [2, 3]))
+def test_large_finite_values_are_not_taken_for_infinity(backend):
+    x = np.full((N, 50), 1e38, dtype=np.float32)
+    assert_allclose(sg.gcn_filter(GRAPH, hops=0, backend=backend)(x), x)

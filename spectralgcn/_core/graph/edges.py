@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array, csc_array, csr_array
+from scipy.sparse import coo_array, csr_array
 
 from spectralgcn._base.arrays import Floats, Integers, Mask, without_diagonal
 from spectralgcn._base.checks import check_choice
@@ -18,6 +18,7 @@ from spectralgcn._core.graph.adjacency import (
     host_weights,
     pattern_of,
 )
+from spectralgcn._core.graph.nodes import new_names
 from spectralgcn._signals.containers import (
     is_data_array,
     is_mapping,
@@ -52,9 +53,12 @@ def listed_edges(
     """The arguments of `from_edges`. Weights may be labelled by the pairs, or as their table is."""
     if weights is None and _holds_weights(edges):
         edges, weights = list(edges.keys()), edges
-    ends, labels = number_nodes(edges, nodes)
+    ends, labels = number_nodes(edges, None)
+    names = new_names(labels, nodes)
+    if names is None:
+        ends, labels = _relabel(ends, labels, nodes)
     if weights is None:
-        return Edges(ends, None, labels)
+        return Edges(ends, None, names or labels)
     contents = unpack(weights, "weights")
     keys, wanted = contents.labels(0), None if is_mapping(edges) else labels_along(edges, 0)
     if keys is not None and _are_pairs(keys) and not shares_labels(keys, wanted):
@@ -63,7 +67,7 @@ def listed_edges(
             flipped = {key[::-1] for key in keys if isinstance(key, tuple)} - set(keys)
             wanted = [pair[::-1] if pair in flipped else pair for pair in wanted]
     values = match_axes(contents, [wanted], "weights", "edge")
-    return Edges(ends, plain_array(host_weights(values, "weights"), "weights"), labels)
+    return Edges(ends, plain_array(host_weights(values, "weights"), "weights"), names or labels)
 
 
 def _holds_weights(edges: Any) -> bool:
@@ -177,8 +181,8 @@ def edge_matrix(
 def sorted_entries(n: int, rows: Integers, columns: Integers, values: Floats) -> csr_array:
     """A matrix that stores the repeats of a pair side by side, where SciPy would add them up."""
     # With a column of its own for each entry, the conversion only groups them by row.
-    one_a_column = np.arange(len(rows) + 1, dtype=rows.dtype)
-    by_row = csc_array((values, rows, one_a_column), (n, len(rows))).tocsr()
+    numbers = np.arange(len(rows), dtype=rows.dtype)
+    by_row = coo_array((values, (rows, numbers)), (n, len(rows))).tocsr()
     entries = csr_array((by_row.data, columns[by_row.indices], by_row.indptr), (n, n))
     entries.sort_indices()
     return entries

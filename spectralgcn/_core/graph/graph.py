@@ -29,7 +29,7 @@ from spectralgcn._core.graph.adjacency import (
 )
 from spectralgcn._core.graph.edges import Edges, edge_matrix, listed_edges
 from spectralgcn._core.graph.foreign import Parts, edge_index_edges, networkx_edges
-from spectralgcn._core.graph.nodes import checked_coords, chosen_rows, matched_nodes
+from spectralgcn._core.graph.nodes import Labels, checked_coords, chosen_rows, matched_nodes
 from spectralgcn._core.graph.sources import read_biadjacency, read_source
 from spectralgcn._stored import Immutable
 
@@ -132,16 +132,9 @@ class Graph(BaseGraph):
     ) -> None:
         self._read(adjacency, nodes, coords, symmetrize, signed=False)
 
-    def _store(
-        self,
-        adjacency: csr_array,
-        nodes: Sequence[Hashable],
-        coords: ArrayLike | None,
-        degrees: Floats | None = None,
-    ) -> None:
+    def _store(self, adjacency: csr_array, nodes: Sequence[Hashable], coords: Any) -> None:
         super()._store(adjacency, nodes, coords)
-        sums = adjacency @ np.ones(len(nodes)) if degrees is None else degrees
-        self._degrees: Floats = checked_degrees(sums, nodes)
+        self._degrees: Floats = checked_degrees(adjacency @ np.ones(len(nodes)), nodes)
 
     @classmethod
     def from_edges(
@@ -166,7 +159,8 @@ class Graph(BaseGraph):
             pairs, or the index of a table of `edges`. The default index goes by position.
         nodes
             All labels, isolated nodes too, in the order wanted. The default is the labels that
-            appear: ascending if they are all integers, otherwise in order of appearance.
+            appear: ascending if they are all integers, otherwise in order of appearance. A dict
+            or Series from these to new names renames them.
         coords
             Positions for drawing, as in `Graph`.
         symmetrize
@@ -313,22 +307,16 @@ class Graph(BaseGraph):
 
 
 def adopted_graph(
-    adjacency: csr_array,
-    coords: ArrayLike | None = None,
-    nodes: Sequence[Hashable] | None = None,
-    degrees: Floats | None = None,
+    adjacency: csr_array, coords: ArrayLike | None = None, nodes: Labels | None = None
 ) -> Graph:
     """A graph that owns, unchecked, a matrix in the form that `clean_adjacency` gives."""
     graph = Graph.__new__(Graph)
-    graph._store(adjacency, range(adjacency.shape[0]) if nodes is None else nodes, coords, degrees)
+    graph._store(adjacency, range(adjacency.shape[0]) if nodes is None else nodes, coords)
     return graph
 
 
 def graph_on(
-    pattern: csr_array,
-    weights: Floats | None = None,
-    coords: Floats | None = None,
-    nodes: Sequence[Hashable] | None = None,
+    pattern: csr_array, weights: Floats | None, coords: Floats | None, nodes: Labels | None = None
 ) -> Graph:
     """The graph that takes over a symmetric, sorted pattern, with a weight (or 1) an entry."""
     values = np.ones(pattern.nnz) if weights is None else weights

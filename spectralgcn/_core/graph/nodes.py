@@ -22,15 +22,13 @@ def matched_nodes(own: Labels | None, nodes: Any, n: int) -> tuple[Labels, Rows 
     """
     if own is None or nodes is None:
         return _one_for_each_row(own if nodes is None else nodes, n), None
-    if is_mapping(nodes) and not isinstance(nodes, Set):  # NetworkX's G.nodes is both.
-        return _renamed(own, list(nodes), list(nodes.values())), None
-    labels, keys = as_labels(nodes), None if is_mapping(nodes) else labels_along(nodes, 0)
+    if (names := new_names(own, nodes)) is not None:
+        return names, None
+    labels = as_labels(nodes)
     if labels == own:
         return labels, None
     if set(labels) == set(own):
         return labels, rows_of(list(own), labels, "nodes")
-    if keys is not None and set(keys) >= set(own):
-        return _renamed(own, keys, labels), None
     if are_default(own):
         return _one_for_each_row(labels, n), None
     listed = set(labels)
@@ -42,7 +40,17 @@ def matched_nodes(own: Labels | None, nodes: Any, n: int) -> tuple[Labels, Rows 
     )
 
 
-def _renamed(own: Labels, keys: Any, names: Sequence[Any]) -> Labels:
+def new_names(own: Labels, nodes: Any) -> Labels | None:
+    """What a mapping calls each label, or None if `nodes` is a list.
+
+    A Series is a mapping if it is indexed by the labels, unless its values are the labels too.
+    """
+    keys = labels_along(nodes, 0)
+    if keys is None or isinstance(nodes, Set):  # NetworkX's G.nodes is a set as well as a dict.
+        return None
+    names = list(nodes.values()) if is_mapping(nodes) else as_labels(nodes)
+    if not is_mapping(nodes) and (set(keys) != set(own) or set(names) == set(own)):
+        return None
     rows = rows_of(keys, own, "nodes", extra=True, entry="new name")
     return as_labels([names[row] for row in rows])
 

@@ -85,6 +85,24 @@ def test_the_rows_of_a_file_without_labels_are_named(directed, tmp_path):
     assert (graph.nodes, graph.adjacency.toarray().tolist()) == ((1, 2, 0), A.tolist())
 
 
+def test_edges_and_files_with_labels_are_reordered_or_renamed(tmp_path):
+    (tmp_path / "a.csv").write_text("source,target,weight\na,b,1\nb,c,2\n")
+    names = {"c": "C", "a": "A", "b": "B"}
+    for make in (
+        lambda nodes: sg.Graph.from_edges({("a", "b"): 1, ("b", "c"): 2}, nodes=nodes),
+        lambda nodes: sg.read_graph(tmp_path / "a.csv", nodes=nodes),
+    ):
+        for nodes in names, pd.Series(names):
+            assert (make(nodes).nodes, make(nodes).degrees.tolist()) == (tuple("ABC"), [1, 3, 2])
+        for nodes in list("czab"), pd.Series(list("czab")):
+            assert make(nodes).degrees.tolist() == [2, 0, 1, 3]
+
+
+def test_a_column_of_ids_that_lacks_one_is_not_taken_for_a_mapping():
+    with pytest.raises(ValueError, match="names 2, which is not in nodes"):
+        sg.Graph.from_edges([(1, 2)], nodes=pd.Series([1, 7, 8]))
+
+
 def test_the_rows_of_pyg_are_named():
     torch, pyg = pytest.importorskip("torch"), pytest.importorskip("torch_geometric")
     data = pyg.data.Data(edge_index=torch.tensor([[0, 1], [1, 0]]), num_nodes=3)
