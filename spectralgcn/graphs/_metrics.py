@@ -204,7 +204,8 @@ class Precomputed:
                 else:
                     targets, lengths = np.arange(width), matrix[rows].astype(np.float64, copy=False)
                     lengths[np.arange(len(rows)), rows] = np.inf
-                yield *np.broadcast_arrays(rows[:, None], targets), lengths
+                sources, targets = np.broadcast_arrays(rows[:, None], targets)
+                yield sources, targets, lengths
 
 
 def _squares(vectors: Floats) -> Floats:

@@ -87,7 +87,7 @@ def _nearest_by_tree(points: Floats, order: Integers, candidates: Floats, count:
     tree = _tree(candidates)
     found = np.empty((len(points), count), dtype=np.int32)
 
-    def search(chunk: Rows) -> None:
+    def search(chunk: Integers) -> None:
         found[chunk] = tree.query(points[chunk], count)[1]
 
     for_each(search, np.array_split(order, min(len(order), 1 + points.size * count // _CHUNK)))
