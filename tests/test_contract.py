@@ -3,6 +3,7 @@
 import pickle
 from functools import partial
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import block_diag, expm, inv
 
 import spectralgcn as sg
+from spectralgcn._core.filters import spectral as spectral_module
 from spectralgcn.kernels import Bank, Heat, Polynomial, Tikhonov
 from tests import dense
 from tests.dense import KINDS, NORMALIZATIONS, random_adjacency, random_signal
@@ -38,7 +40,7 @@ class Case(NamedTuple):
     def tolerance(self, x):
         degree = getattr(self.f, "degree", 10)
         rounding = np.finfo(x.dtype).eps * (degree**2 + 10)
-        relative = getattr(self.f, "error_estimate", 0) + rounding
+        relative = self.f.error_estimate + rounding
         return relative * self.peak * self.stretch * np.linalg.norm(x)
 
 
@@ -92,6 +94,15 @@ def gcn(normalization, hops, adjacency, backend):
     return Case(f, matrix, np.linalg.norm(matrix, 2))
 
 
+def as_on_a_large_graph(L, kernel):
+    """`spectral_filter` where a full basis is out of reach, and both series are worth fitting."""
+    with (
+        patch.multiple(spectral_module, MAX_DENSE_NODES=0, _STEPS_PER_SOLVE=0),
+        patch.object(spectral_module.costs, "RATIONAL_FIT", 0),
+    ):
+        return sg.spectral_filter(L, kernel, tol=1e-12)
+
+
 SPECTRAL = {
     "exact": (sg.exact_filter, heat),
     "exact-complex": (sg.exact_filter, schrodinger),
@@ -105,7 +116,23 @@ SPECTRAL = {
     "degree-1": (sg.chebyshev_filter, line),
     "degree-5": (partial(sg.chebyshev_filter, degree=5), tikhonov),
     "jackson": (partial(sg.chebyshev_filter, degree=20, damping="jackson"), heat),
+    "rational": (partial(sg.rational_filter, tol=1e-12), heat),
+    "rational-complex-bank": (
+        partial(sg.rational_filter, tol=1e-12),
+        partial(bank, [schrodinger, tikhonov]),
+    ),
+    "one-solve": (partial(sg.rational_filter, tol=1e-12), tikhonov),
+    "spectral": (sg.spectral_filter, heat),
+    "spectral-series": (as_on_a_large_graph, tikhonov),
+    "spectral-series-bank": (as_on_a_large_graph, partial(bank, [heat, tikhonov])),
 }
+BY_SOLVES = [
+    "rational",
+    "one-solve",
+    "rational-complex-bank",
+    "spectral-series",
+    "spectral-series-bank",
+]
 FILTERS = {
     **{
         f"{name}-{kind}": partial(spectral, *how, kind)
@@ -124,12 +151,20 @@ ONE_FOR_EACH_RECURRENCE = [
     "gcn1-column",
     "first-order",
 ]
+ONE_FOR_EACH_CLASS = [
+    *(
+        f"{name}-random_walk"
+        for name in ("exact-bank", "chebyshev", "one-solve", "spectral-series")
+    ),
+    "gcn3-row",
+    "first-order",
+]
 # A design does not depend on the kind, so each runs on the one that differs from its adjoint.
 ONE_FOR_EACH_DESIGN = list(
     dict.fromkeys(
         [
             *ONE_FOR_EACH_RECURRENCE,
-            *(f"{name}-random_walk" for name in SPECTRAL),
+            *(f"{name}-random_walk" for name in SPECTRAL if name not in BY_SOLVES),
             "gcn1-row",
             "gcn0",
         ]
@@ -154,14 +189,13 @@ def assert_matches_its_matrix(case, x):
     assert np.linalg.norm(back - expected) <= len(members) ** 0.5 * case.tolerance(y)
 
 
-@pytest.mark.usefixtures("one_panel_width")
-@pytest.mark.parametrize("name", ONE_FOR_EACH_DESIGN)
-def test_every_filter_in_every_precision(name, backend):
-    case = FILTERS[name](AWKWARD, backend)
+def assert_keeps_the_contract(case):
     f = case.f
     for dtype in (np.float32, np.float64, np.complex64, np.complex128):
         x, other = random_signal((2, len(AWKWARD), 3), dtype)
-        rounding = 100 * np.finfo(dtype).eps * case.peak * case.stretch * np.linalg.norm(x)
+        # Iterative solves are linear only to their tolerance.
+        slack = 100 * np.finfo(dtype).eps + (f.error_estimate if f.method == "rational" else 0)
+        rounding = slack * case.peak * case.stretch * np.linalg.norm(x)
         assert_matches_its_matrix(case, x)
 
         kept = x.copy()
@@ -183,12 +217,41 @@ def test_every_filter_in_every_precision(name, backend):
         assert not y.any()
 
 
+@pytest.mark.usefixtures("one_panel_width")
+@pytest.mark.parametrize("name", ONE_FOR_EACH_DESIGN)
+def test_every_filter_in_every_precision(name, backend):
+    assert_keeps_the_contract(FILTERS[name](AWKWARD, backend))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", BY_SOLVES)
+def test_every_filter_that_may_solve_in_every_precision(name, kind):
+    assert_keeps_the_contract(FILTERS[f"{name}-{kind}"](AWKWARD, "numpy"))
+
+
+def assert_all_match(names, adjacency, backend):
+    for name in names:
+        case = FILTERS[name](adjacency, backend)
+        for dtype in (np.float32, np.float64):
+            assert_matches_its_matrix(case, random_signal((len(adjacency), 3), dtype))
+
+
 @pytest.mark.parametrize("graph", GRAPHS)
-@pytest.mark.parametrize("name", ONE_FOR_EACH_RECURRENCE)
-def test_every_kind_of_graph(name, graph, backend):
-    case = FILTERS[name](GRAPHS[graph], backend)
-    for dtype in (np.float32, np.float64):
-        assert_matches_its_matrix(case, random_signal((len(GRAPHS[graph]), 3), dtype))
+def test_every_kind_of_graph(graph):
+    by_solves = [f"{name}-{kind}" for name in ("rational", "spectral-series") for kind in KINDS]
+    assert_all_match(ONE_FOR_EACH_RECURRENCE + by_solves, GRAPHS[graph], "numpy")
+
+
+@pytest.mark.parametrize("graph", ["unweighted", "heavy", "no-edges"])
+def test_each_layout_of_the_weights_on_every_backend(graph, backend):
+    assert_all_match(ONE_FOR_EACH_RECURRENCE, GRAPHS[graph], backend)
+
+
+@pytest.mark.usefixtures("one_panel_width")
+def test_solves_on_every_backend(backend):
+    case = spectral(sg.rational_filter, tikhonov, "random_walk", AWKWARD, backend)
+    for dtype in (np.float32, np.complex128):
+        assert_matches_its_matrix(case, random_signal((len(AWKWARD), 3), dtype))
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -213,7 +276,7 @@ def test_every_width(name, width, backend):
 
 
 @pytest.mark.usefixtures("one_panel_width")
-@pytest.mark.parametrize("name", ["exact-bank-random_walk", *ONE_FOR_EACH_RECURRENCE])
+@pytest.mark.parametrize("name", ONE_FOR_EACH_CLASS)
 def test_a_pickled_or_moved_filter_does_the_same_and_carries_no_cache(name, backend):
     f = FILTERS[name](AWKWARD, backend).f
     unused = pickle.dumps(f)
@@ -222,7 +285,8 @@ def test_a_pickled_or_moved_filter_does_the_same_and_carries_no_cache(name, back
     back = f.adjoint(y)
     assert len(pickle.dumps(f)) == len(unused)
     for twin in (pickle.loads(unused), f.to("numpy").to(backend)):
-        assert twin.backend == backend
+        assert (twin.backend, twin.method) == (backend, f.method)
+        assert twin.error_estimate == f.error_estimate
         assert_allclose(twin(x), y, rtol=0, atol=1e-13 * abs(y).max())
         assert_allclose(twin.adjoint(y), back, rtol=0, atol=1e-13 * abs(back).max())
 
@@ -236,7 +300,8 @@ def test_as_linear_operator(name):
     assert (operator.shape, operator.dtype) == (stacked.shape, stacked.dtype)
     matrix = operator @ np.eye(n)
     assert abs(matrix - stacked).max() <= case.tolerance(np.ones(1))
-    close = partial(assert_allclose, rtol=0, atol=1e-13 * case.peak)
+    solves = case.f.error_estimate if case.f.method == "rational" else 0
+    close = partial(assert_allclose, rtol=0, atol=(1e-13 + solves) * case.peak)
     x, y = random_signal((n,)), random_signal((len(stacked),))
     close(operator.H @ np.eye(len(stacked)), matrix.conj().T)
     close(operator @ x, matrix @ x)
@@ -249,5 +314,18 @@ def test_the_response_is_the_gain_on_an_eigenvector(name):
     f = FILTERS[name](AWKWARD, "numpy").f
     eigenvalues, vectors = np.linalg.eigh(dense.laplacian_matrix(AWKWARD, "combinatorial"))
     gains = np.einsum("ik,ik...->k...", vectors, f(vectors))
-    assert_allclose(f.response(eigenvalues), gains, atol=1e-13)
+    solves = f.error_estimate if f.method == "rational" else 0
+    assert_allclose(f.response(eigenvalues), gains, atol=1e-13 + solves)
     assert f.response(1.0).shape == gains.shape[1:]
+
+
+@pytest.mark.parametrize("name", ONE_FOR_EACH_CLASS)
+def test_the_inverse_undoes_the_filter(name):
+    f, x = FILTERS[name](AWKWARD, "numpy").f, random_signal((len(AWKWARD), 2))
+    y = f(x)
+    assert_allclose(f(f.inverse(y, tol=1e-6)), y, atol=1e-5)
+
+
+def test_each_filter_tells_its_method():
+    methods = [FILTERS[name](AWKWARD, "numpy").f.method for name in ONE_FOR_EACH_CLASS]
+    assert methods == ["exact", "chebyshev", "rational", "chebyshev", "gcn", "first-order"]

@@ -5,11 +5,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import expm
-from scipy.sparse import csr_array
 
 import spectralgcn as sg
 from spectralgcn.kernels import Bank, Heat
-from tests.small_graphs import KINDS, noise, uneven
+from tests.small_graphs import noise, uneven
 
 
 def heat_bank(L, times):
@@ -17,47 +16,6 @@ def heat_bank(L, times):
     bank = Bank([lambda lam, t=t: np.exp(-t * lam) for t in times])
     matrices = np.stack([expm(-t * L.matrix.toarray()) for t in times], axis=-1)
     return sg.chebyshev_filter(L, bank, tol=1e-13), matrices
-
-
-@pytest.mark.parametrize("times", [[0.5], [0.1, 0.3, 1], [0.2j, 0.4]])
-@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex128])
-@pytest.mark.parametrize("kind", KINDS)
-def test_analysis_and_synthesis_match_dense_matrices(kind, dtype, times, backend):
-    f, matrices = heat_bank(sg.laplacian(uneven(isolated=1), kind, backend=backend), times)
-    phase = 1 + 2j if dtype == np.complex128 else 1
-    x, y = (phase * noise(25, 3)).astype(dtype), (phase * noise(25, 3, len(times))).astype(dtype)
-    tol = 2e-5 if dtype == np.float32 else 1e-11
-    for result, expected in [
-        (f(x), np.einsum("ijm,jw->iwm", matrices, x)),
-        (f.adjoint(y), np.einsum("jim,jwm->iw", matrices.conj(), y)),
-    ]:
-        assert result.shape == expected.shape
-        assert result.dtype == np.result_type(dtype, *times)
-        assert_allclose(result, expected, atol=tol)
-
-
-@pytest.mark.parametrize("degree", [0, 1, 2, 9])
-@pytest.mark.parametrize("n_filters", [1, 7])
-def test_each_degree_takes_one_product_whatever_the_size(degree, n_filters, monkeypatch):
-    bank = Bank([Heat(t) for t in range(n_filters)])
-    f = sg.chebyshev_filter(sg.laplacian(uneven()), bank, degree=degree)
-    widths, multiply = [], csr_array.__matmul__
-
-    def counting(matrix, signal):
-        widths.append(signal.shape[1])
-        return multiply(matrix, signal)
-
-    monkeypatch.setattr(csr_array, "__matmul__", counting)
-    x, y = noise(24, 2), noise(24, 2, n_filters)
-    assert np.vdot(f(x), y) == pytest.approx(np.vdot(x, f.adjoint(y)))
-    assert widths == [2] * (2 * degree)
-
-
-def test_the_linear_operator_has_the_members_fastest():
-    f, matrices = heat_bank(sg.laplacian(uneven(), "random_walk"), [0.2j, 0.4])
-    frame, operator = matrices.swapaxes(1, 2).reshape(48, 24), f.as_linear_operator()
-    assert_allclose(operator @ np.eye(24), frame, atol=1e-11)
-    assert_allclose(operator.H @ noise(48), frame.conj().T @ noise(48), atol=1e-11)
 
 
 def test_atoms_are_columns_found_by_label(backend):

@@ -185,3 +185,20 @@ def test_bad_kernels(kernel, error, message):
 def test_a_graph_is_no_laplacian():
     with pytest.raises(TypeError, match=r"spectralgcn\.laplacian"):
         sg.exact_filter(P3, Heat(1))
+
+
+@pytest.mark.parametrize(
+    ("which", "kernel", "expected"),
+    [
+        ("smallest", sg.kernels.Heat(2.0), np.exp(-2 * (2 - 2 * np.cos(3 * np.pi / 10)))),
+        ("smallest", sg.kernels.LowPass(0.5), 0),
+        ("largest", sg.kernels.Heat(2.0), 1),
+        ("largest", sg.kernels.HighPass(3.0), 0),
+    ],
+)
+def test_the_error_of_a_partial_basis_is_the_largest_gain_that_it_drops(which, kernel, expected):
+    L = sg.laplacian(sg.graphs.path(10))
+    f = sg.exact_filter(sg.fourier_basis(L, 4, which=which), lambda lam: 3 * kernel(lam))
+    for each in f, pickle.loads(pickle.dumps(f)):
+        assert (each.method, each.error_estimate) == ("partial", pytest.approx(expected, rel=1e-3))
+    assert sg.exact_filter(L, kernel).error_estimate == 0

@@ -65,11 +65,25 @@ def test_other_operators(name, boundary):
 
 
 @pytest.mark.parametrize("boundary", ["reflect", "periodic"])
-def test_every_backend(backend, boundary, monkeypatch):
+def test_every_backend(backend, boundary):
     moved = L.to(backend)
-    if backend == "cupy" and hasattr(cupy := pytest.importorskip("cupy"), "_real"):
-        monkeypatch.setitem(vars(cupy), "fft", type(cupy)(cupy._real.fft, np.fft))
     check(moved, L.matrix.toarray(), L.mass, KERNELS["causal"], random_signal((12, 4)), boundary)
+
+
+@pytest.mark.parametrize("boundary", ["reflect", "periodic"])
+@pytest.mark.parametrize("name", ["signed-walk", "magnetic-walk"])
+def test_it_has_the_whole_interface_of_a_filter(name, boundary):
+    L, S, mass = CASES[name]("numpy")
+    f = sg.joint_filter(L, KERNELS["causal"], 3, boundary=boundary)
+    matrix, x = dense(S, mass, KERNELS["causal"], 3, boundary), random_signal((40, 3, 2))
+    assert isinstance(f, sg.Filter)
+    assert (f.method, 0 < f.error_estimate <= 1e-8) == ("chebyshev", True)
+    assert_allclose(f.inverse(f(x)), x, atol=1e-8)
+    operator = f.as_linear_operator()
+    assert_allclose(operator @ np.eye(120), matrix, atol=1e-6)
+    assert_allclose(operator.H @ x.reshape(120, 2), matrix.conj().T @ x.reshape(120, 2), atol=1e-6)
+    atoms = f.atoms([L.graph.nodes[5], L.graph.nodes[0]])
+    assert_allclose(atoms, matrix[:, [15, 0]].reshape(40, 3, 2), atol=1e-6)
 
 
 def test_labels_are_kept_and_dask_is_lazy():

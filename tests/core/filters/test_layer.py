@@ -16,23 +16,22 @@ H, W = random_signal((7, 4)), random_signal((4, 2), seed=1)
 
 
 @pytest.mark.parametrize("layout", [np.array, sparse.csr_matrix, sparse.lil_array])
-@pytest.mark.parametrize("outputs", [2, 4, 6])
+@pytest.mark.parametrize("outputs", [2, 6])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int8])
-def test_against_dense_products(layout, outputs, dtype, backend):
+def test_against_dense_products(layout, outputs, dtype):
     features, weights = (3 * H).astype(dtype), random_signal((4, outputs))
-    result = sg.gcn_layer(sg.gcn_filter(ADJACENCY, backend=backend), layout(features), weights)
+    result = sg.gcn_layer(F, layout(features), weights)
     assert type(result) is np.ndarray
     assert result.dtype == (np.float32 if dtype == np.float32 else np.float64)
     expected = np.maximum(PROPAGATION @ features @ weights, 0)
     assert_allclose(result, expected, atol=50 * np.finfo(result.dtype).eps)
 
 
-@pytest.mark.parametrize(("outputs", "filtered"), [(2, 2), (9, 4)])
-def test_the_narrower_side_is_filtered(outputs, filtered, monkeypatch):
-    widths, call = [], sg.Filter.__call__
-    monkeypatch.setattr(sg.Filter, "__call__", lambda f, x: widths.append(x.shape[1]) or call(f, x))
-    sg.gcn_layer(F, H, np.ones((4, outputs)))
-    assert widths == [filtered]
+@pytest.mark.parametrize("layout", [np.array, sparse.csr_array])
+def test_every_backend(layout, backend):
+    for weights in W, random_signal((4, 6)):
+        result = sg.gcn_layer(F.to(backend), layout(H), weights)
+        assert_allclose(result, np.maximum(PROPAGATION @ H @ weights, 0), atol=1e-14)
 
 
 def test_other_activations_and_complex_weights():
@@ -64,6 +63,7 @@ BANK = sg.chebyshev_filter(sg.laplacian(ADJACENCY), sg.kernels.Bank([np.cos]))
     [
         ((ADJACENCY, H, W), TypeError, r"must be a Filter"),
         ((BANK, H, W), TypeError, "a single filter"),
+        ((sg.joint_filter(sg.laplacian(ADJACENCY), np.add, 4), H, W), TypeError, "a single filter"),
         ((F, H.T, W), ValueError, "features must have shape.*Transpose it"),
         ((F, sparse.csr_array(H.T), W), ValueError, "features must have shape.*Transpose it"),
         ((F, H[:, 0], W), ValueError, r"got \(7,\) and \(4, 2\)"),

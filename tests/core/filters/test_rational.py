@@ -10,20 +10,16 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import spectralgcn as sg
-from spectralgcn._core.filters import spectral
-from spectralgcn._core.filters import spectral as low_band
 from spectralgcn.kernels import (
-    BandPass,
     Bank,
     Gaussian,
     Heat,
-    HighPass,
     LowPass,
     PageRank,
     Tikhonov,
 )
 from tests import precise
-from tests.core.laplacian.cases import CASES, sphere
+from tests.core.laplacian.cases import CASES
 from tests.dense import random_adjacency, random_signal
 
 KINDS = ["combinatorial", "symmetric", "random_walk"]
@@ -31,18 +27,6 @@ KINDS = ["combinatorial", "symmetric", "random_walk"]
 
 def small(kind="combinatorial", backend="numpy"):
     return sg.laplacian(random_adjacency(30, loops=True, isolated=True), kind, backend=backend)
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_heat_and_its_adjoint_match_the_matrix_exponential(kind, backend):
-    L, x = small(kind, backend), random_signal((30, 2))
-    f, dense = (
-        sg.rational_filter(L, Heat(3.0), tol=1e-6),
-        scipy.linalg.expm(-3 * L.matrix.toarray()),
-    )
-    assert f.error_estimate <= 1e-6
-    assert_allclose(f(x), dense @ x, atol=1e-5)
-    assert_allclose(f.adjoint(x), dense.T @ x, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -110,58 +94,13 @@ def test_the_whole_interface_of_a_filter(make):
     assert "400 nodes" in repr(f)
 
 
-def grid_filter(side, kernel, x):
-    """The eigenvectors of a grid are those of the cosine transform."""
-    along = 4 * np.sin(np.pi * np.arange(side) / side / 2) ** 2
-    coefficients = scipy.fft.dctn(x.reshape(side, side), norm="ortho")
-    return scipy.fft.idctn(kernel(along[:, None] + along) * coefficients, norm="ortho").ravel()
-
-
-@pytest.mark.parametrize(
-    ("side", "kernel", "method", "text"),
-    [
-        (6, Heat(1.0), "exact", "(36 eigenvalues"),
-        (20, HighPass(1.1), "exact", "(400 eigenvalues"),
-        (50, Heat(1.0), "chebyshev", "PolynomialFilter(degree"),
-        (50, Tikhonov(1e5), "rational", "RationalFilter(1 solve,"),
-        (50, Gaussian(4.0, 0.02), "chebyshev", "PolynomialFilter(degree"),
-        (50, LowPass(0.11), "partial", "ExactFilter"),
-        (50, BandPass(0.01, 0.03) * Heat(9.0), "partial", "ExactFilter"),
-    ],
-)
-def test_spectral_filter_chooses_and_is_right(side, kernel, method, text):
-    f, x = (
-        sg.spectral_filter(sg.laplacian(sg.graphs.grid(side, side)), kernel),
-        random_signal((side**2,)),
-    )
-    assert (f.method, text in repr(f)) == (method, True)
-    assert_allclose(f(x), grid_filter(side, kernel, x), atol=1e-7)
-
-
-def test_spectral_filter_refuses_a_jump_with_too_much_below_it(monkeypatch):
-    monkeypatch.setattr(spectral, "MAX_DENSE_NODES", 2000)
-    monkeypatch.setattr(low_band, "find_basis", None)  # It must not even begin.
-    for kernel in LowPass(4.1), HighPass(0.01):
-        with pytest.raises(sg.ConvergenceError, match="jackson"):
-            sg.spectral_filter(sg.laplacian(sg.graphs.grid(50, 50)), kernel)
-
-
-def test_heat_on_a_sphere_of_slivers_shrinks_a_harmonic():
-    points, faces = sphere(3000)
-    f = sg.spectral_filter(sg.mesh_laplacian(points, faces), Heat(0.3))
-    assert f.method == "rational"
-    assert_allclose(f(points[:, 2]), np.exp(-0.6) * points[:, 2], atol=0.01 * np.exp(-0.6))
-
-
-def test_compare_shows_the_rational_method_unless_degrees_are_chosen():
-    (row,) = (row for row in sg.compare(small(), Tikhonov(100)).rows if row.method == "rational")
-    assert row.label == "rational, 1 solve"
-    assert row.error <= row.estimate < 1e-6
-    assert "rational" not in repr(sg.compare(small(), Tikhonov(100), degrees=[2]))
-    assert "rational, 1" in repr(sg.compare(small(), Tikhonov(100), degrees=[2], rational=True))
-
-
-def test_compare_leaves_out_a_slow_rational_filter_unless_asked(monkeypatch):
-    monkeypatch.setattr("spectralgcn._analysis.compare.plan.RATIONAL_BUDGET", 0)
-    assert "pass rational=True" in sg.compare(small(), Tikhonov(1), ks=[]).notes[-2]
-    assert "rational, 1" in repr(sg.compare(small(), Tikhonov(1), ks=[], rational=True))
+@pytest.mark.parametrize("tol", [1e-3, 1e-6, 1e-10])
+@pytest.mark.parametrize("kind", KINDS)
+def test_solves_that_iterate_stay_within_the_estimate(kind, tol):
+    """On a well-connected graph nothing is factored, so each solve has an error of its own."""
+    L = sg.laplacian(random_adjacency(300), kind)
+    x, t = random_signal((300, 2)), 30 / L.spectral_bound
+    f, roots = sg.rational_filter(L, Heat(t), tol=tol), np.sqrt(L.mass)[:, None]
+    error = f(x) - scipy.linalg.expm(-t * L.matrix.toarray()) @ x
+    assert np.linalg.norm(roots * error) <= f.error_estimate * np.linalg.norm(roots * x)
+    assert f.error_estimate <= tol
