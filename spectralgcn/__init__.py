@@ -13,9 +13,8 @@ from spectralgcn._base.threads import limit_threads
 from spectralgcn._core.filters.base import Filter
 from spectralgcn._core.filters.chebyshev import chebyshev_basis, chebyshev_filter
 from spectralgcn._core.filters.exact import ExactFilter, exact_filter
-from spectralgcn._core.filters.gcn import first_order_filter, gcn_filter
+from spectralgcn._core.filters.gcn import first_order_filter, gcn_filter, gcn_layer
 from spectralgcn._core.filters.joint import joint_filter
-from spectralgcn._core.filters.layer import gcn_layer
 from spectralgcn._core.filters.rational import rational_filter
 from spectralgcn._core.filters.series import PolynomialFilter
 from spectralgcn._core.filters.spectral import spectral_filter

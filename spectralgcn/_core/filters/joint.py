@@ -13,7 +13,7 @@ from spectralgcn._base.arrays import Array, Floats, Rows, Sampler
 from spectralgcn._base.checks import check_choice, check_integer
 from spectralgcn._core.filters import coverage
 from spectralgcn._core.filters.base import Action, Filter
-from spectralgcn._core.filters.inverse import least_squares
+from spectralgcn._core.filters.series import least_squares
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.operator import Operator, SparseOperator, real_columns

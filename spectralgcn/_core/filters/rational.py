@@ -10,8 +10,7 @@ from spectralgcn._base.arrays import EPS, Array, Floats
 from spectralgcn._base.errors import ConvergenceError
 from spectralgcn._core.filters import coverage
 from spectralgcn._core.filters.base import Filter
-from spectralgcn._core.filters.inverse import least_squares
-from spectralgcn._core.filters.series import SeriesFilter
+from spectralgcn._core.filters.series import SeriesFilter, least_squares
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.rational import MAX_SOLVES, best_gamma, stretched, to_s
