@@ -231,3 +231,19 @@ def test_bad_input(options, error, message):
 def test_a_huge_exact_filter_is_refused():
     with pytest.raises(ValueError, match="20,000 nodes"):
         compare(sg.laplacian(sg.graphs.path(20_001)), Heat(1.0), exact=True)
+
+
+def test_compare_shows_the_rational_method_unless_degrees_are_chosen():
+    L = sg.laplacian(WORKED)
+    rational = row(compare(L, Tikhonov(100)), "rational")
+    assert rational.label == "rational, 1 solve"
+    assert rational.error <= rational.estimate < 1e-6
+    assert "rational" not in repr(compare(L, Tikhonov(100), degrees=[2]))
+    assert "rational, 1" in repr(compare(L, Tikhonov(100), degrees=[2], rational=True))
+
+
+def test_compare_leaves_out_a_slow_rational_filter_unless_asked(monkeypatch):
+    monkeypatch.setattr(plan, "RATIONAL_BUDGET", 0)
+    L = sg.laplacian(WORKED)
+    assert "pass rational=True" in compare(L, Tikhonov(1), ks=[]).notes[-2]
+    assert "rational, 1" in repr(compare(L, Tikhonov(1), ks=[], rational=True))
