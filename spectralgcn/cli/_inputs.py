@@ -9,6 +9,7 @@ import numpy as np
 
 from spectralgcn._base.arrays import Floats
 from spectralgcn._core.graph import Graph
+from spectralgcn._core.graph.adjacency import DirectedGraphError
 from spectralgcn._core.laplacian import Laplacian, laplacian
 from spectralgcn._recovery.interpolate import interpolate
 from spectralgcn._signals.door import working_dtype
@@ -23,8 +24,15 @@ def load_graph(path: Path, options: GraphOptions) -> Graph:
     if keywords.pop("unweighted"):
         refuse_beside("--unweighted", {"--weight": options.weight})
         keywords["weight"] = False
-    with working(f"Reading {path.name}"):
-        return read_graph(path, **keywords)
+    try:
+        with working(f"Reading {path.name}"):
+            return read_graph(path, **keywords)
+    except DirectedGraphError as error:  # Most of its advice is for Python.
+        # The mean of an arc and its missing reverse would halve every weight.
+        how = "max, since no pair is joined both ways" if error.is_one_way else "mean, max or sum"
+        raise Mistake(
+            f"{path}: The graph is directed. To make it undirected, pass --symmetrize {how}."
+        ) from error
 
 
 def make_laplacian(graph: Graph, kind: str, backend: str) -> Laplacian:

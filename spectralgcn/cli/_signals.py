@@ -60,11 +60,10 @@ def filter_signals(
         if exact:
             return sg.exact_filter(L, kernel)(x)
         if degree is None and damping is None:
-            return _cheapest_filter(L, kernel, tol)(x)
-        f = sg.chebyshev_filter(L, kernel, tol=tol, degree=degree, damping=damping)
-        say(
-            f"Chebyshev filter of degree {f.degree:,}, within {f.error_estimate:.1e} of the kernel."
-        )
+            f = _cheapest_filter(L, kernel, tol)
+        else:
+            f = sg.chebyshev_filter(L, kernel, tol=tol, degree=degree, damping=damping)
+        say(f"Method: {f.method}, within {f.error_estimate:.2g} of the kernel.")
         return f(x)
 
     _check_output(output)
@@ -74,15 +73,13 @@ def filter_signals(
 
 def _cheapest_filter(L: sg.Laplacian, kernel: sg.kernels.Kernel, tol: float | None) -> sg.Filter:
     try:
-        f = sg.spectral_filter(L, kernel, tol=tol)
+        return sg.spectral_filter(L, kernel, tol=tol)
     except sg.ConvergenceError as error:  # Its advice is for Python.
         raise Mistake(
             "No method is within the tolerance of the kernel on so large a graph: it jumps or is "
             "too sharp, or --tol is below rounding. Pass a larger --tol, or choose --degree "
             "(with --damping jackson for a jump)."
         ) from error
-    say(f"Method: {f.method}, within {f.error_estimate:.2g} of the kernel.")
-    return f
 
 
 def denoise(

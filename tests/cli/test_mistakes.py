@@ -32,8 +32,8 @@ FILES = {
     [
         ("info missing.csv", "missing.csv: No such file"),
         ("info .", "directory"),
-        ("info arcs.mtx", "--symmetrize max"),
-        ("info cycle.mtx", "--symmetrize mean"),
+        ("info arcs.mtx", "pass --symmetrize max, since"),
+        ("info cycle.mtx", "pass --symmetrize mean, max or sum."),
         ("info laplacian.mtx", "a Laplacian"),
         ("info twice.csv", "--duplicates"),
         ("info negative.csv", "not negative"),
