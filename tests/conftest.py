@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from spectralgcn._backends.cpu import backend as cpu
 from spectralgcn._backends.cuda import load_cupy, why_unusable
+from spectralgcn._numerics.solve import Solver, nodewise, solver
 from tests import emulation
 
 settings.register_profile(
@@ -41,6 +42,35 @@ def one_panel_width(monkeypatch):
     """
     target = "spectralgcn._backends.cpu.compiled.panel_widths"
     monkeypatch.setattr(target, lambda width, itemsize: [4] * -(-width // 4))
+
+
+@pytest.fixture(params=["diagonal", "SuperLU", "Cholesky", "approximate Cholesky"])
+def solve_method(request, monkeypatch):
+    """Make one method of the linear solve look the cheapest, wherever the matrix allows it."""
+    monkeypatch.setattr(solver, "_NEGLIGIBLE", float("inf") if request.param == "diagonal" else 0)
+    monkeypatch.setattr(solver, "_LEAST_GAIN", 1e-6)
+    if request.param != "SuperLU":
+        monkeypatch.setattr(solver, "COMPILED_FROM", 0)
+    if request.param == "Cholesky":
+        monkeypatch.setattr(solver.costs, "APPROXIMATE_STEPS", float("inf"))
+    if request.param == "approximate Cholesky":
+        monkeypatch.setattr(solver, "BASE_BYTES", -float("inf"))
+    if request.param != "diagonal":
+        monkeypatch.setattr(nodewise, "JOINT_STEPS", {1: 0, 2: 0})
+    return request.param
+
+
+@pytest.fixture(params=["dense", "compiled"])
+def lossless_method(request, monkeypatch):
+    """Each of the two factorizations that take weights of any range."""
+    if request.param == "compiled":
+        monkeypatch.setattr(solver, "DENSE_UP_TO", 0)
+
+
+@pytest.fixture
+def no_lossless_factors(monkeypatch):
+    """As on a graph that fills in too much."""
+    monkeypatch.setattr(Solver, "lossless_inverse", None)
 
 
 @pytest.fixture(params=GPUS)

@@ -8,8 +8,7 @@ import numpy as np
 from spectralgcn._base.arrays import Array, Mask
 from spectralgcn._base.checks import check_integer, check_real
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
-from spectralgcn._recovery.bending import Unbender
-from spectralgcn._recovery.smoothing import Smoother
+from spectralgcn._recovery.smoothing import Smoother, Unbender
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.door import combine, matched_signal
 from spectralgcn._signals.results import relabel

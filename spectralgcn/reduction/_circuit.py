@@ -1,16 +1,13 @@
 """A graph as a network of resistors, whose potentials come from the library's solver."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from spectralgcn._base.arrays import Floats, Integers, Mask, cache_blocks
-from spectralgcn._core.graph import adopted_graph
-from spectralgcn._core.laplacian import laplacian, spectrum_of
 from spectralgcn._numerics.edge_form import EdgeList
-from spectralgcn._numerics.solve.elimination import factorize_accurately
+from spectralgcn._numerics.solve import Solver
 from spectralgcn.reduction._edges import component_numbers, links_of
 
 TAME_RANGE = 1e6
@@ -77,16 +74,10 @@ def grounded_solve(links: csr_array, free: Mask, n_columns: int, *, accurately: 
 
     `accurately` asks for the elimination that loses no digits, if the graph does not fill in.
     """
-    rows = links[free]
-    if accurately and (exact := factorize_accurately(rows[:, free], rows @ (1.0 - free))):
-        return partial(_on_free_nodes, exact, free)
-    solver = spectrum_of(laplacian(adopted_graph(links))).solver(0.0, free)
-    return lambda block, tol: solver.solve(block, tol, max(1, n_columns // block.shape[1]))
+    solver = Solver.of_links(links, free=free)
 
+    def solve(block: Floats, tol: float) -> Floats:
+        count = max(1, n_columns // block.shape[1])
+        return solver.solve(block, tol, count, lossless=accurately)
 
-def _on_free_nodes(
-    solve: Callable[[Floats], Floats], free: Mask, block: Floats, _: float
-) -> Floats:
-    potentials = np.zeros(block.shape)
-    potentials[free] = solve(block[free])
-    return potentials
+    return solve

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import spectralgcn as sg
-from spectralgcn._recovery import bending
 from tests.core.laplacian.cases import CASES
 from tests.small_graphs import KINDS, noise, uneven
 
@@ -40,16 +39,13 @@ def test_it_agrees_with_a_dense_solve(seed, kind, tau):
     check(sg.laplacian(uneven(16, seed, isolated=1), kind), with_gaps(17, 2, seed), tau)
 
 
-@pytest.mark.parametrize("steps", [400, 0], ids=["iterated", "factorized"])
-def test_every_backend(backend, steps, monkeypatch):
-    monkeypatch.setattr(bending, "_FEW_STEPS", steps)
+@pytest.mark.parametrize("solve_method", ["diagonal", "SuperLU"], indirect=True)
+def test_every_backend(backend, solve_method):
     check(sg.laplacian(uneven(8), "random_walk", backend=backend), with_gaps(8, 2) * (1 + 2j))
 
 
-@pytest.mark.parametrize("steps", [400, 0], ids=["iterated", "factorized"])
 @pytest.mark.parametrize("name", ["mesh", "signed", "magnetic-walk"])
-def test_other_operators(name, steps, monkeypatch):
-    monkeypatch.setattr(bending, "_FEW_STEPS", steps)
+def test_other_operators(name, solve_method):
     check(CASES[name]("numpy").L, with_gaps(40, 1), 0.3 * (name == "signed"))
 
 

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import spectralgcn as sg
-from spectralgcn._recovery import smoothing
 from tests.small_graphs import KINDS, noise, uneven
 
 
@@ -70,8 +69,7 @@ def test_a_weakly_tied_part_is_solved_by_elimination(weight):
     assert_allclose(hanging_pair(weight), [0, 2, 2, 3], atol=1e-10)
 
 
-def test_without_elimination_the_accuracy_lost_to_rounding_is_reported(monkeypatch):
-    monkeypatch.setattr(smoothing, "factorize_accurately", lambda *arguments: None)
+def test_without_elimination_the_accuracy_lost_to_rounding_is_reported(no_lossless_factors):
     with pytest.warns(UserWarning, match="sure only to"):
         assert_allclose(hanging_pair(1e-12), [0, 2, 2, 3], atol=1e-3)
     with pytest.raises(sg.ConvergenceError, match="too weakly"):

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import spectralgcn as sg
-from spectralgcn._numerics.solve import elimination
 from tests import precise
 from tests.dense import KINDS, random_signal
 from tests.precise import weighted_path, with_outliers
@@ -40,10 +39,8 @@ def test_weights_of_any_range_give_the_right_value_at_every_node(adjacency, kind
     assert_allclose(x, precise.smoothed(adjacency, kind, y, tau), rtol=1e-8, atol=5e-8)
 
 
-@pytest.mark.parametrize("dense_core", [0, 2500])
 @pytest.mark.parametrize("dtype", [np.float64, np.complex128])
-def test_a_rigid_edge_in_a_grid_acts_as_one_node(dtype, dense_core, monkeypatch):
-    monkeypatch.setattr(elimination, "_DENSE_CORE", dense_core)
+def test_a_rigid_edge_in_a_grid_acts_as_one_node(dtype, lossless_method):
     adjacency = sg.graphs.grid(20, 20).adjacency.toarray()
     merge = np.delete(np.eye(400), 211, axis=1)
     merge[211, 210] = 1

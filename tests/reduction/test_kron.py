@@ -62,7 +62,6 @@ def test_many_small_regions_add_up():
         kron(stars, range(20), max_edges=39)
 
 
-def test_a_graph_that_cannot_be_factored_is_iterated_on(monkeypatch):
-    monkeypatch.setattr("spectralgcn.reduction._circuit.factorize_accurately", lambda *_: None)
+def test_a_graph_that_cannot_be_factored_is_iterated_on(no_lossless_factors):
     graph, keep = sg.graphs.erdos_renyi(60, 0.2), [9, 4, 30]
     assert_allclose(kron(graph, keep).adjacency.toarray(), exact_schur(graph, keep), rtol=1e-10)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from spectralgcn._backends import keep_on
 from spectralgcn._backends.protocol import Backend
-from spectralgcn._base.arrays import Array, Floats, Mask
+from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._numerics.edge_form import EdgeForm
 from spectralgcn._numerics.eigen.bounds import tight_interval
 from spectralgcn._numerics.eigen.problem import Hermitian
@@ -18,7 +18,7 @@ from spectralgcn._numerics.interval import Interval, gershgorin_interval
 from spectralgcn._numerics.lanczos import extreme_ritz_value
 from spectralgcn._numerics.null_space import Components, NullSpace
 from spectralgcn._numerics.operator import SparseOperator
-from spectralgcn._numerics.solve import Solver
+from spectralgcn._numerics.solve import NodewiseSolver, Solvers
 from spectralgcn._numerics.solve.resolvent import Resolvent
 
 
@@ -112,21 +112,23 @@ class Spectrum:
             return 0.0
         return max(extreme_ritz_value(self.twin, 0, 300, 1e-4), self.interval.lower)
 
-    def solver(self, shift: float | Floats, free: Mask | None = None) -> Solver:
-        """That of twin + diag(shift) on the free nodes. The last one is kept, with its factors."""
-        new = Solver(self.twin, self.twin_edge_form, shift, free)
-        kept: Any = vars(self).get("_solver")
-        if kept and new.is_like(kept):
-            return kept
-        vars(self)["_solver"] = new
-        return new
+    @cached_property
+    def solver(self) -> Solvers:
+        """Call it with a shift, and perhaps free nodes, for the solver of twin + diag(shift)."""
+        return Solvers(self.twin, self.twin_edge_form)
+
+    @cached_property
+    def nodewise_solver(self) -> NodewiseSolver:
+        return NodewiseSolver(
+            self.operator, self.mass, self.null_vector, self.edge_form, self.components, self.solver
+        )
 
     def resolvent(self, gamma: float, tol: float, rounding: float = 0.0) -> Resolvent:
         solver = self.solver(1 / gamma - self.interval.lower)
         return Resolvent(self.operator, self.roots, solver, gamma, tol, rounding)
 
     def forget_solver(self) -> None:
-        vars(self).pop("_solver", None)
+        self.solver.kept = None
 
     def on_device(self, purpose: str, make: Callable[[], list[Array]]) -> tuple[Array, ...]:
         """Constant arrays that a task derives from L, made and uploaded once for each purpose."""

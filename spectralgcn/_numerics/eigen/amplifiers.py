@@ -7,9 +7,9 @@ import numpy as np
 
 from spectralgcn._base.arrays import Array
 from spectralgcn._numerics.eigen.problem import DOUBLE, SINGLE, Problem, orthonormalize
+from spectralgcn._numerics.lanczos import Product
 from spectralgcn._numerics.operator import real_columns
-from spectralgcn._numerics.solve import EXACT, Solver
-from spectralgcn._numerics.solve.elimination import Solve
+from spectralgcn._numerics.solve import Solver
 
 PROVEN_UPPER = 1.0001
 """Above the whole spectrum, even once the matrix is rounded to float32."""
@@ -89,7 +89,7 @@ class ShiftInvertAmplifier:
     cost = 100
     longest_stride = 1
 
-    def __init__(self, problem: Problem, solve: Solve) -> None:
+    def __init__(self, problem: Problem, solve: Product) -> None:
         self._problem = problem
         self._solve = solve
 
@@ -100,10 +100,7 @@ class ShiftInvertAmplifier:
         """`budget` is what the polynomials would cost for a block of `size` vectors."""
         problem.tick()
         budget -= _SOLVES * size * problem.n * _DENSE_COST
-        if solver.cost_of_exact(budget, size, _SOLVES) is None:
-            return None
-        problem.tick()
-        solve = solver.inverse(EXACT)
+        solve = solver.exact_inverse(size, _SOLVES, budget)
         return None if solve is None else cls(problem, solve)
 
     def rate(self, value: float, cut: float) -> float:

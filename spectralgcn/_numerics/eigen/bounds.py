@@ -6,12 +6,11 @@ Gershgorin's discs can reach far below the spectrum, where a kernel such as exp(
 import math
 
 import numpy as np
-from scipy.sparse import eye_array
 
 from spectralgcn._numerics.interval import Interval, gershgorin_interval
 from spectralgcn._numerics.lanczos import seeded_lanczos
 from spectralgcn._numerics.operator import SparseOperator
-from spectralgcn._numerics.solve.elimination import is_positive_definite
+from spectralgcn._numerics.solve import Solver
 
 DENSE_UP_TO = 1000
 
@@ -20,7 +19,8 @@ _ROUNDING = 1e-13
 _STEPS = 200
 _FAILURE = 1e-12
 _LOOSE = 1.1
-_FACTORIZATION_WORK = 2e10
+_FACTORIZATION_BUDGET = 5e9
+"""For each bound that is tried, in the units of the solver's costs: some seconds."""
 
 
 def tight_interval(operator: SparseOperator, twin: SparseOperator) -> Interval:
@@ -55,10 +55,9 @@ def _ritz_interval(twin: SparseOperator) -> tuple[Interval, float]:
 
 def _raised_by_factorizing(twin: SparseOperator, lower: float, hoped: float) -> float:
     """Bisect between two negative numbers. Positive pivots of L − σ·I prove that σ is a bound."""
-    matrix, identity = twin.tocsr() / twin.unit, eye_array(twin.n, format="csr")
     shift = hoped  # Tried first, since many matrices are semidefinite.
     while lower < _LOOSE * hoped:
-        verdict = is_positive_definite(matrix - shift / twin.unit * identity, _FACTORIZATION_WORK)
+        verdict = Solver(twin, None, -shift).is_positive_definite(_FACTORIZATION_BUDGET)
         if verdict is None:
             break
         lower, hoped = (shift, hoped) if verdict else (lower, shift)

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spectralgcn._base.arrays import EPS, Floats
+from spectralgcn._numerics.edge_form import EdgeForm
 from spectralgcn._numerics.eigen.problem import Eigenpairs, Hermitian
-from spectralgcn._numerics.solve.elimination import factorize_accurately
+from spectralgcn._numerics.solve import Solver
 
 _TINY = 1e-7
 """Below this share of the largest eigenvalue, a plain solver leaves fewer than nine digits."""
@@ -69,7 +70,7 @@ def inverse_iteration(matrix: Hermitian, block: Floats, count: int, tol: float) 
         return None
     # Gaussian weights can reach the end of the floats' range, so put 1 in the middle of theirs.
     middle = math.sqrt(form.scale.min()) * math.sqrt(form.scale.max())
-    scale, links = form.scale[:, None] / middle, form.links / middle / middle
+    centred = EdgeForm(form.links / middle / middle, form.scale / middle)
     shift, solve = np.inf, None
     for _ in range(_MOST_PASSES):
         block = np.linalg.qr(block - null @ (null.T @ block))[0]
@@ -78,10 +79,10 @@ def inverse_iteration(matrix: Hermitian, block: Floats, count: int, tol: float) 
         edge = max(float(values[count - 1]), _LOST * matrix.scale)
         if shift > edge:
             shift = _SHIFT_SHARE * edge
-            solve = factorize_accurately(links, shift * scale[:, 0] ** 2)
+            solve = Solver(matrix.operator, centred, shift).lossless_inverse
         if solve is None:
             return None
-        image = scale * solve(scale * block) * (values.clip(0) + shift)
+        image = solve(block) * (values.clip(0) + shift)
         # The Ritz values are off by ε times the highest, which `shift` must not magnify.
         image /= (image * block).sum(axis=0)
         if not np.isfinite(image).all():

@@ -1,6 +1,6 @@
 """S = I − (I + γ·(L − lower))⁻¹ as an operator, so that the Chebyshev recurrences can run on it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,7 +11,7 @@ from spectralgcn._backends.protocol import Backend, Panel, PlainPanel
 from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._base.errors import warn
 from spectralgcn._numerics.operator import SparseOperator, promoted
-from spectralgcn._numerics.solve import Solver
+from spectralgcn._numerics.solve.solver import Solver
 
 _PANEL_WIDTH = 32
 _FINEST_TOL = 1e-60
@@ -73,8 +73,8 @@ class Resolvent:
 
     def prepare(self, width: int, n_steps: int) -> None:
         """Do now the set-up that such a job would begin with."""
-        if not (self.rounding and self.solver.accurate_inverse):
-            self.solver.inverse(self.solver.plan(*self.job(width, n_steps)).method)
+        if not self._is_lossless:
+            self.solver.inverse(*self.job(width, n_steps))
 
     def multiply(self, block: Array, scale: float = 1.0, shift: float = 0.0) -> Array:
         return self._multiply(1, promoted(block, self), scale, shift)
@@ -91,43 +91,40 @@ class Resolvent:
             yield PlainPanel(product, blocks, slice(first, first + shape[1]))
 
     def _multiply(self, count: int, block: Array, scale: float, shift: float) -> Array:
+        solve = partial(self.solver.solve, count=count, lossless=self._is_lossless)
         if self.roots is None or self.is_twin:
-            solved = self._solve(block, count, self.tol)
+            solved = solve(block, self.tol)
         else:
-            roots = self._roots
             spread = float(self.roots.min() / self.roots.max())
-            solved = self._solve(block * roots, count, max(self.tol * spread, _FINEST_TOL)) / roots
+            solved = solve(block * self._roots, max(self.tol * spread, _FINEST_TOL)) / self._roots
         solved *= -scale / self.gamma
         if scale + shift:
             solved += (scale + shift) * block
         return self.backend.xp.ascontiguousarray(solved)
 
-    def _solve(self, block: Array, count: int, tol: float) -> Array:
-        if self.rounding and (accurate := self._accurate_inverse) is not None:
-            return self.backend.to_device(accurate(self.backend.to_host(block)))
-        return self.solver.solve(block, tol, count)
-
     @cached_property
     def _roots(self) -> Array:
-        roots: Any = self.roots
-        roots = roots[:, None] / np.sqrt(roots.min()) / np.sqrt(roots.max())
+        assert self.roots is not None
+        roots = self.roots[:, None] / np.sqrt(self.roots.min()) / np.sqrt(self.roots.max())
         return self.backend.to_device(1 / roots if self.is_adjoint else roots)
 
     @cached_property
-    def _accurate_inverse(self) -> Any:
-        if self.solver.accurate_inverse is None:
+    def _is_lossless(self) -> bool:
+        if not self.rounding:
+            return False
+        if self.solver.lossless_inverse is None:
             warn(
                 f"The kernel is so sharp beside L's largest eigenvalue that rounding may reach "
                 f"{self.rounding:.0e} of the filter's largest gain. Cap the heaviest weights, or "
                 "pass a larger tol= if that is enough."
             )
-        return self.solver.accurate_inverse
+        return self.solver.lossless_inverse is not None
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
-def in_double(function: Any, block: Array) -> Array:
+def in_double(function: Callable[[Array], Array], block: Array) -> Array:
     """Apply a function that solves, which needs double precision, and return to the block's."""
     result = function(block.astype(np.promote_types(block.dtype, np.float64), copy=False))
     least = np.complex64 if result.dtype.kind == "c" else np.float32

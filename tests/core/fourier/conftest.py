@@ -1,7 +1,7 @@
 import pytest
 
 from spectralgcn._core.fourier import solve
-from spectralgcn._numerics.eigen import iteration, stiffness
+from spectralgcn._numerics.eigen import iteration
 
 
 @pytest.fixture
@@ -12,9 +12,8 @@ def iterative(monkeypatch):
 
 
 @pytest.fixture
-def no_factorization(monkeypatch):
+def no_factorization(no_lossless_factors, monkeypatch):
     monkeypatch.setattr(iteration, "FACTORIZE_FROM", float("inf"))
-    monkeypatch.setattr(stiffness, "factorize_accurately", lambda *arguments: None)
 
 
 @pytest.fixture(params=["dense", "iterative"])

@@ -1,107 +1,162 @@
+"""Each method of the linear solve against dense SciPy, and the choice between them."""
+
+import pickle
+
 import numpy as np
 import pytest
+import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 import spectralgcn as sg
 from spectralgcn._core.laplacian import spectrum_of
-from spectralgcn._numerics.solve import Plan, Solver, choice
+from spectralgcn._numerics.solve import Solver, cholesky, solver
+from tests import precise
 from tests.core.laplacian.cases import CASES
-
-METHODS = ["diagonal", "SuperLU", "Cholesky", "approximate Cholesky"]
-
-
-@pytest.fixture(params=METHODS)
-def method(request, monkeypatch):
-    """Force one method, as far as the operator allows it."""
-
-    def plan(self, width, count=1):
-        is_approximate = request.param == choice.APPROXIMATE
-        if request.param == "diagonal" or (is_approximate and self._edge_form is None):
-            return Plan(choice.DIAGONAL, 0)
-        if is_approximate:
-            return Plan(choice.APPROXIMATE, 0)
-        return Plan(choice.EXACT, self.cost_of_exact(1e12, width, count))
-
-    monkeypatch.setattr(Solver, "plan", plan)
-    monkeypatch.setattr(choice, "COMPILED_FROM", 10**9 * (request.param == "SuperLU"))
+from tests.dense import laplacian_matrix
+from tests.small_graphs import KINDS, noise, uneven
 
 
-def uneven_grid(*shape):
-    upper = sparse.triu(sg.graphs.grid(*shape).adjacency, format="csr")
-    upper.data *= np.random.default_rng(0).uniform(0.1, 10, upper.nnz)
-    return sg.Graph(upper + upper.T)
+def with_dense_twin(name):
+    """A Laplacian, and its Hermitian twin from the definition."""
+    if name in KINDS:
+        graph, kind = uneven(40), "symmetric" if name == "random_walk" else name
+        return sg.laplacian(graph, name), laplacian_matrix(graph.adjacency.toarray(), kind)
+    L, S, mass = CASES[name]("numpy")
+    return L, S / np.sqrt(np.outer(mass, mass))
 
 
-def noise(*shape):
-    return np.random.default_rng(1).standard_normal(shape)
+def dense_solve(matrix, shift, free, block):
+    shifted = matrix + np.diag(np.broadcast_to(shift, len(matrix)))
+    expected = np.zeros(block.shape, np.result_type(matrix, block))
+    expected[free] = scipy.linalg.solve(shifted[free][:, free], block[free])
+    return expected
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_every_method_solves_with_every_operator(name, method):
-    spectrum = spectrum_of(CASES[name]("numpy").L)
-    n, shift = spectrum.operator.n, 0.01 - spectrum.interval.lower
-    free, block = np.arange(n) % 5 > 0, noise(n, 3) + 1j * noise(3, n).T
-    matrix = spectrum.twin.tocsr().toarray() + shift * np.eye(n)
-    expected = np.zeros_like(block)
-    expected[free] = np.linalg.solve(matrix[free][:, free], block[free])
-    assert_allclose(spectrum.solver(shift, free).solve(block, 1e-12), expected, atol=1e-9)
+def solver_of(graph, shift, free=None):
+    return spectrum_of(sg.laplacian(graph)).solver(shift, free)
 
 
-@pytest.mark.parametrize("kind", ["combinatorial", "symmetric", "random_walk"])
-def test_columns_with_their_own_gaps_and_tau(kind, method, monkeypatch):
-    monkeypatch.setattr("spectralgcn._recovery.smoothing._JOINT_STEPS", 8)
-    L, y = sg.laplacian(uneven_grid(12, 9), kind), noise(108, 4)
-    taus = [0, 300, 400, 1e4]
-    expected = [spsolve(sparse.eye_array(108) + t * L.matrix, y[:, j]) for j, t in enumerate(taus)]
-    assert_allclose(sg.denoise(L, y, taus), np.transpose(expected), atol=1e-7)
-    known = np.arange(108)[:, None] % [50, 50, 31, 2] == 0
-    x = sg.interpolate(L, y, known)
-    assert_array_equal(x[known], y[known])
-    assert_allclose((L.matrix @ x)[~known], 0, atol=1e-6)
+@pytest.mark.parametrize("name", [*KINDS, *CASES])
+def test_every_method_solves_with_every_kind_of_laplacian(name, solve_method):
+    L, twin = with_dense_twin(name)
+    shift, block = np.linspace(0.01, 0.5, 40) - L.interval[0], noise(40, 3) + 1j * noise(3, 40).T
+    for free in np.ones(40, bool), np.arange(40) % 5 > 0:
+        each = spectrum_of(L).solver(shift, free)
+        assert_allclose(each.solve(block, 1e-12), dense_solve(twin, shift, free, block), atol=1e-9)
+        if name in KINDS:
+            assert each.plan(3).method == solve_method.replace("SuperLU", "Cholesky")
+
+
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_a_plain_matrix(dtype, solve_method):
+    root = noise(30, 60).view(dtype)[:, :30] * (noise(30, 30, seed=2) > 1)
+    matrix, free, block = 1e9 * root @ root.conj().T, np.arange(30) > 2, noise(30, 2)
+    solved = Solver.of_matrix(sparse.csr_array(matrix), 1e8, free).solve(block, 1e-12)
+    assert_allclose(1e9 * solved, 1e9 * dense_solve(matrix, 1e8, free, block), atol=1e-9)
+
+
+def test_plain_weights_with_a_grounded_node(solve_method):
+    links, free = sg.graphs.path(50).adjacency * 4.0, np.arange(50) > 0
+    potentials = Solver.of_links(links, free=free).solve(np.eye(50)[:, -1:], 1e-12)
+    assert_allclose(potentials[:, 0], np.arange(50) / 4, atol=1e-9)
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-9])
+def test_the_residual_of_each_column_is_within_the_tolerance(tol, solve_method):
+    graph, block = sg.graphs.grid(20, 20), noise(400, 3) * [1e-200, 1, 1e200]
+    solved = solver_of(graph, 0.01).solve(block, tol)
+    residual = (sg.laplacian(graph).matrix @ solved + 0.01 * solved - block) / block[0]
+    assert (
+        np.linalg.norm(residual, axis=0) <= tol * np.linalg.norm(block / block[0], axis=0)
+    ).all()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_lossless_inverse_takes_weights_of_any_range(kind, lossless_method):
+    exponents = np.triu(np.random.default_rng(0).uniform(-14, 14, (12, 12)))
+    adjacency = uneven(12).adjacency.toarray() * 10 ** (exponents + np.triu(exponents, 1).T)
+    y, twin_kind = abs(noise(12)), "symmetric" if kind == "random_walk" else kind
+    each = spectrum_of(sg.laplacian(adjacency, kind)).solver(1e-18)
+    solved = each.solve(1e-18 * y[:, None], 0.1, lossless=True)
+    assert_allclose(solved[:, 0], precise.smoothed(adjacency, twin_kind, y, 1e18), rtol=1e-12)
+
+
+def test_the_lossless_inverse_of_a_singular_and_of_a_diagonal_matrix(lossless_method):
+    assert solver_of(sg.graphs.path(9), 0.0).lossless_inverse is None
+    leaves = solver_of(sg.graphs.star(9), 1.0, sg.graphs.star(9).degrees == 1)
+    assert_allclose(leaves.lossless_inverse(np.ones((9, 1))).sum(), 4)
+
+
+@pytest.mark.parametrize("solve_method", ["SuperLU", "Cholesky"], indirect=True)
+@pytest.mark.parametrize("name", ["mesh", "matrix", "hermitian"])
+def test_definiteness_changes_at_the_lowest_eigenvalue(name, solve_method):
+    L, twin = with_dense_twin(name)
+    lowest, solvers = scipy.linalg.eigvalsh(twin)[0], spectrum_of(L).solver
+    verdicts = [solvers(margin - lowest).is_positive_definite(1e9) for margin in (1e-6, -1e-6, -99)]
+    assert verdicts == [True, False, False]
+    assert solvers(1 - lowest).is_positive_definite(1.0) is None
 
 
 @pytest.mark.parametrize(
-    ("graph", "tau", "expected"),
+    ("make", "shift", "count", "expected"),
     [
-        (sg.graphs.grid(150, 150), 0.1, "diagonal"),
-        (sg.graphs.grid(150, 150), 1e4, "Cholesky"),
-        (sg.graphs.path(5000), 1e6, "Cholesky"),
-        (sg.graphs.grid(32, 32, 32), 1e4, "approximate Cholesky"),
-        (sg.graphs.erdos_renyi(20_000, 1e-3), 1e4, "diagonal"),
+        (lambda: sg.graphs.grid(150, 150), 10, 1, "diagonal"),
+        (lambda: sg.graphs.grid(150, 150), 10, 1000, "Cholesky"),
+        (lambda: sg.graphs.grid(150, 150), 1e-4, 1, "Cholesky"),
+        (lambda: sg.graphs.path(5000), 1e-6, 1, "Cholesky"),
+        (lambda: sg.graphs.grid(32, 32, 32), 1e-4, 1, "approximate Cholesky"),
+        (lambda: sg.graphs.grid(32, 32, 32), 1e-4, 1000, "Cholesky"),
+        (lambda: sg.graphs.erdos_renyi(20_000, 1e-3), 1e-4, 1, "diagonal"),
     ],
-    ids=["mild", "flat", "path", "solid", "expander"],
+    ids=["mild", "mild, often", "flat", "path", "solid", "solid, often", "expander"],
 )
-def test_the_choice_follows_the_structure(graph, tau, expected):
-    assert spectrum_of(sg.laplacian(graph)).solver(1 / tau).plan(1).method == expected
+def test_the_choice_follows_the_structure_and_the_job(make, shift, count, expected):
+    each = solver_of(make(), shift)
+    plan = each.plan(1, count)
+    assert plan.method == expected
+    assert 0 < each.least_cost(1, count) <= plan.cost
 
 
-def test_a_factor_that_would_not_fit_is_never_made(monkeypatch):
-    monkeypatch.setattr(choice, "BASE_BYTES", 0)
-    monkeypatch.setattr(choice, "BYTES_PER_ENTRY", 10)
-    solver = spectrum_of(sg.laplacian(sg.graphs.grid(150, 150))).solver(1e-4)
-    assert solver.plan(100).method == "approximate Cholesky"
+def test_scattered_gaps_are_iterated_on_and_one_wide_gap_is_factored():
+    graph, draws = sg.graphs.grid(32, 32, 32), np.random.default_rng(0).random(32**3)
+    assert solver_of(graph, 0.0, draws < 0.7).plan(1).method == "diagonal"
+    assert solver_of(graph, 0.0, np.arange(32**3) > 0).plan(1).method == "approximate Cholesky"
 
 
-def test_the_set_up_is_kept_and_changes_no_later_result(monkeypatch):
+def test_factors_beyond_the_budget_or_the_memory_are_never_made(monkeypatch):
+    each = solver_of(sg.graphs.grid(150, 150), 1e-4)
+    cost = each.plan(1).cost
+    assert each.exact_inverse(1, 1, 0.9 * cost) is None
+    assert each.exact_inverse(1, 1, 1.1 * cost) is not None
+    monkeypatch.setattr(solver, "BASE_BYTES", 0)
+    monkeypatch.setattr(solver, "BYTES_PER_ENTRY", 10)
+    each = solver_of(sg.graphs.grid(150, 150), 1e-4)
+    assert each.plan(100).method == "approximate Cholesky"
+    assert each.lossless_inverse is None
+
+
+def test_the_factors_are_kept_and_change_no_later_result(monkeypatch):
     L, y = sg.laplacian(sg.graphs.grid(150, 150)), noise(22_500, 9)
     fresh = sg.denoise(sg.laplacian(L.graph), y[:, 0], 1e4)
     sg.denoise(L, y, 1e4)
-    monkeypatch.setattr(choice, "row_form", None)
-    monkeypatch.setattr("spectralgcn._numerics.solve.cholesky.factor", None)
+    monkeypatch.setattr(cholesky, "factor", None)
     assert_array_equal(sg.denoise(L, y[:, 0], 1e4), fresh)
+    kept = spectrum_of(L).solver(1e-4)
+    assert_allclose(kept.lossless_inverse(1e-4 * y[:, :1])[:, 0], fresh, atol=1e-10)
+    assert len(pickle.dumps(kept)) < 1.1 * len(pickle.dumps(solver_of(L.graph, 1e-4)))
 
 
-def test_a_long_path_is_filled_with_a_straight_line_and_no_warning():
-    y = np.r_[0, np.full(29_998, np.nan), 1]
-    x = sg.interpolate(sg.laplacian(sg.graphs.path(30_000)), y)
-    assert_allclose(x, np.linspace(0, 1, 30_000), atol=1e-10)
+def test_an_iteration_that_cannot_converge_is_an_error():
+    each = solver_of(sg.graphs.path(3), 0.0)
+    with np.errstate(all="ignore"), pytest.raises(sg.ConvergenceError, match="did not solve"):
+        each.solve(np.ones((3, 1)), 1e-8)
 
 
 def test_a_gpu_iterates_on_the_card(cupy):
-    L = sg.laplacian(uneven_grid(8, 9), backend="cupy")
-    solver, block = spectrum_of(L).solver(0.5), noise(72, 2)
-    assert solver.plan(1000, 1000).method == "diagonal"
-    solved = cupy.asnumpy(solver.solve(cupy.asarray(block), 1e-12))
-    assert_allclose(L.matrix @ solved + solved / 2, block, atol=1e-9)
+    L = sg.laplacian(uneven(), backend="cupy")
+    each, block = spectrum_of(L).solver(0.5), noise(24, 2)
+    assert each.plan(1000, 1000).method == "diagonal"
+    for lossless in False, True:
+        solved = cupy.asnumpy(each.solve(cupy.asarray(block), 1e-12, lossless=lossless))
+        assert_allclose(L.matrix @ solved + solved / 2, block, atol=1e-9)

@@ -1,0 +1,326 @@
+"""One matrix: the choice between plain iteration, approximate factors and exact ones."""
+
+import math
+from functools import cached_property, partial
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from spectralgcn._backends import get_backend
+from spectralgcn._backends.matrix import ScaledAdjacency
+from spectralgcn._base.arrays import Array, Floats, Mask, without_diagonal
+from spectralgcn._base.errors import ConvergenceError
+from spectralgcn._numerics.edge_form import EdgeForm
+from spectralgcn._numerics.lanczos import Product
+from spectralgcn._numerics.operator import ComplexOperator, SparseOperator
+from spectralgcn._numerics.solve import costs
+from spectralgcn._numerics.solve.conjugate_gradients import System, likely_steps, most_steps
+from spectralgcn._numerics.solve.row_form import RowForm, ScaledSolve, row_form
+
+if TYPE_CHECKING:
+    from spectralgcn._numerics.solve.cholesky import Analysis
+
+DIAGONAL, APPROXIMATE, EXACT = "diagonal", "approximate Cholesky", "Cholesky"
+
+COMPILED_FROM = 100_000
+"""A matrix with fewer entries goes to SuperLU, unless its hubs or its fill would make that slow."""
+DENSE_UP_TO = 1000
+"""So many rows are factored without subtractions in less time than it takes to load Numba."""
+BASE_BYTES, BYTES_PER_ENTRY = 2 * 2**30, 200
+"""The memory that an exact factorization may take."""
+
+_LAST_RESORT = 1e11
+"""What factors may cost when nothing else gives the answer: a few minutes."""
+_SUPERLU_WORK = 3e9
+_NEGLIGIBLE = 2e6
+"""No plan is worth making for a job that costs less."""
+_LEAST_GAIN = 1.5
+"""Factors take memory, so they must be this many times faster than plain iteration."""
+_ORDERING_SHARE = 0.5
+_FEWEST_STEPS = 30
+
+
+class Plan(NamedTuple):
+    method: str
+    cost: float
+    """Of the set-up and all the solves, in the units of `costs`."""
+
+
+class Solver:
+    """Solves with K = operator + diag(shift), which must be Hermitian and positive definite.
+
+    With a mask `free`, K has only those rows and columns, and solutions are 0 at the other nodes.
+    `edge_form` is that of the operator, if it has one. A job is `count` solves of `width` columns
+    each, and its method depends on nothing else. What has been set up is kept for the next job.
+    An inverse takes and gives host blocks in double precision, real or complex.
+    """
+
+    def __init__(
+        self,
+        operator: SparseOperator,
+        edge_form: EdgeForm | None,
+        shift: float | Floats,
+        free: Mask | None = None,
+    ) -> None:
+        self.operator, self._edge_form = operator, edge_form
+        self.shift = np.broadcast_to(shift, operator.n)
+        self.free = None if free is None or free.all() else free
+        self._is_free = np.broadcast_to(True if self.free is None else self.free, operator.n)
+        self._plans: dict[tuple[int, int], Plan] = {}
+        self._analysis: Analysis | None = None
+        self._refused_budget = 0.0
+
+    @classmethod
+    def of_matrix(
+        cls, matrix: csr_array, shift: float | Floats = 0.0, free: Mask | None = None
+    ) -> Self:
+        """For a real or complex Hermitian matrix on the host."""
+        operator = _host_operator(matrix.diagonal().real, -without_diagonal(matrix))
+        return cls(operator, None, shift, free)
+
+    @classmethod
+    def of_links(
+        cls, links: csr_array, shift: float | Floats = 0.0, free: Mask | None = None
+    ) -> Self:
+        """For the Laplacian of a symmetric matrix of positive weights that has no diagonal."""
+        operator = _host_operator(links.sum(axis=1), links)
+        return cls(operator, EdgeForm(operator.matrix.links, np.ones(operator.n)), shift, free)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A Dask worker sets up its own factors."""
+        return Solver, (self.operator, self._edge_form, self.shift, self.free)
+
+    def is_like(self, other: "Solver") -> bool:
+        """Whether it has the same shift and free nodes."""
+        has_same_shift = np.array_equal(self.shift, other.shift)
+        return has_same_shift and np.array_equal(self._is_free, other._is_free)
+
+    def solve(self, block: Array, tol: float, count: int = 1, *, lossless: bool = False) -> Array:
+        """K⁻¹·block in double precision, to a residual of `tol` times the norm of each column.
+
+        The block is on the backend. `lossless` asks for that inverse, wherever there is one.
+        """
+        backend, width = self.operator.backend, block.shape[1]
+        block = block.astype(np.promote_types(block.dtype, self.operator.dtype), copy=False)
+        if lossless and self.lossless_inverse is not None:
+            return backend.to_device(self.lossless_inverse(backend.to_host(block)))
+        inverse = self.inverse(width, count)
+        if inverse is not None and self.plan(width, count).method == EXACT:
+            return inverse(block)
+        return self._iterate(block, tol, inverse)
+
+    def plan(self, width: int, count: int = 1) -> Plan:
+        """The cheapest method. A GPU always iterates, so that the work stays on the card."""
+        if (width, count) not in self._plans:
+            self._plans[width, count] = self._cheapest(width, count)
+        return self._plans[width, count]
+
+    def least_cost(self, width: int, count: int) -> float:
+        """About the least that `plan` could find, with no look at the graph."""
+        n, n_entries = self._sizes
+        exact = costs.ordering(n, n_entries, n_entries) + costs.factorization(n, 2 * n_entries, 0)
+        exact += count * costs.substitution(n, 2 * n_entries, width)
+        return min(exact, count * min(self._most_steps, _FEWEST_STEPS) * self._step(width))
+
+    def inverse(self, width: int, count: int = 1) -> Product | None:
+        """K⁻¹ or a rough one, as planned. It is None for plain iteration, or a singular matrix."""
+        method = self.plan(width, count).method
+        if method == DIAGONAL:
+            return None
+        return self._on_nodes(self._exact if method == EXACT else self._approximate)
+
+    def exact_inverse(self, width: int, count: int, budget: float = _LAST_RESORT) -> Product | None:
+        """K⁻¹ by exact factors, or None if the job is over the budget or the matrix is singular."""
+        if self._cost_of_exact(budget, width, count) is None:
+            return None
+        return self._on_nodes(self._exact)
+
+    @cached_property
+    def lossless_inverse(self) -> Product | None:
+        """K⁻¹ with an error of a few ε·K⁻¹·|b| at each node, whatever the range of the weights.
+
+        It is None without an edge form, and for a matrix that fills in too much.
+        """
+        if self._edge_form is None:
+            return None
+        if len(self._form.excess) <= DENSE_UP_TO:
+            return self._on_nodes(self._form.factor_densely())
+        return self._on_nodes(self._cholesky) if self._analyse(_LAST_RESORT) else None
+
+    def is_positive_definite(self, budget: float) -> bool | None:
+        """Whether K is as it must be for a solve, or None if finding out is over the budget."""
+        if not (self.operator.diagonal + self.shift > 0).all(where=self._is_free):
+            return False
+        if self._cost_of_exact(budget, 1, 0) is None:
+            return None
+        if self._superlu_cost is not None:
+            return self._form.has_positive_pivots()
+        return self._cholesky is not None
+
+    def _iterate(self, block: Array, tol: float, inverse: Product | None) -> Array:
+        backend, unit, system = self.operator.backend, self.operator.unit, self._system
+        # Sizes near 1, since the iteration squares them.
+        sizes = backend.column_maxima(abs(block))
+        sizes = backend.xp.where(sizes > 0, sizes, 1.0)
+        rhs = block / sizes
+        if system.weights is not None:
+            rhs *= system.weights
+        iteration = system.iteration(rhs, inverse and (lambda residual: inverse(residual) * unit))
+
+        def squares() -> Array:
+            return backend.column_dots(iteration.residual, iteration.residual)
+
+        target, most, stride = tol**2 * squares(), system.patience(), 1 if inverse else 4
+        if not iteration.run(lambda: ~(squares() <= target), most, stride):
+            raise ConvergenceError(
+                f"Conjugate gradients did not solve a system of the Laplacian in {most:,} steps: "
+                "its weights span too many orders of magnitude. Drop the edges of negligible "
+                'weight, or use backend="numpy", which can factor the matrix.'
+            )
+        return iteration.solution * (sizes / unit)
+
+    def _cheapest(self, width: int, count: int) -> Plan:
+        n, n_entries = self._sizes
+        step = count * self._step(width)
+        best = Plan(DIAGONAL, step * self._most_steps)
+        least = max(_NEGLIGIBLE, _LEAST_GAIN * costs.ordering(n, n_entries, 0))
+        if self.operator.backend.name != "numpy" or best.cost < least:
+            return best
+        # A small matrix is factored in about the time that it would take to probe it.
+        if self._superlu_cost is None or self._superlu_cost > 2 * _FEWEST_STEPS * self._step(1):
+            best = Plan(DIAGONAL, min(best.cost, step * self._likely_steps))
+        budget = best.cost / _LEAST_GAIN
+        if self._edge_form is not None and self._superlu_cost is None and _compiled().is_enabled():
+            each = step + count * costs.substitution(n, n_entries, width)
+            cost = costs.approximation(n, n_entries) + costs.APPROXIMATE_STEPS * each
+            if cost < budget:
+                best, budget = Plan(APPROXIMATE, cost), cost
+        exact = self._cost_of_exact(budget, width, count)
+        return best if exact is None else Plan(EXACT, exact)
+
+    def _cost_of_exact(self, budget: float, width: int, count: int) -> float | None:
+        """The cost of a job with the exact factors, or None if it is over the budget or memory."""
+        n, n_entries = self._sizes
+        if budget < costs.superlu(n_entries, 0) / 10:
+            return None
+        if self._superlu_cost is not None:
+            cost = self._superlu_cost + count * costs.superlu_substitution(n_entries, width)
+        elif (analysis := self._analyse(budget)) is not None:
+            cost = costs.ordering(n, n_entries, analysis.visits)
+            cost += costs.factorization(n, analysis.n_entries, analysis.multiplications.sum())
+            cost += count * costs.substitution(n, analysis.n_entries, width)
+        else:
+            return None
+        return cost if cost <= budget else None
+
+    def _analyse(self, budget: float) -> "Analysis | None":
+        n, n_entries = self._sizes
+
+        def is_affordable(visits: int, multiplications: float) -> bool:
+            ordering = costs.ordering(n, n_entries, visits)
+            # On a graph with no good order the search itself is slow, so it gets only a share.
+            searching = (ordering - costs.ordering(n, n_entries, 0)) / _ORDERING_SHARE
+            return max(searching, ordering + costs.factorization(n, 0, multiplications)) <= budget
+
+        is_hopeless = budget <= self._refused_budget or not is_affordable(0, 0)
+        if is_hopeless or not _compiled().is_enabled():
+            return None
+        if self._analysis is None:
+            self._analysis = _compiled().analyse(self._form.links, is_affordable)
+        analysis = self._analysis
+        if analysis is None:
+            self._refused_budget = budget
+        elif analysis.n_bytes > BASE_BYTES + BYTES_PER_ENTRY * n_entries:
+            self._analysis, self._refused_budget = None, math.inf
+        elif is_affordable(analysis.visits, 0):  # As if it had not been kept from another job.
+            return analysis
+        return None
+
+    def _step(self, width: int) -> float:
+        operator = self.operator
+        return costs.iteration_step(operator.n, operator.n_entries, width, operator.backend.name)
+
+    def _on_nodes(self, solve: ScaledSolve | None) -> Product | None:
+        return None if solve is None else partial(self._form.solve, solve)
+
+    @cached_property
+    def _system(self) -> System:
+        """K over the operator's unit, on the backend."""
+        operator, to_device = self.operator, self.operator.backend.to_device
+        diagonal = to_device(operator.diagonal[:, None] / operator.unit)
+        ties = to_device(self.shift[:, None] / operator.unit)
+        weights = None if self.free is None else to_device(self.free[:, None])
+        return System(operator, diagonal, ties, weights)
+
+    @cached_property
+    def _form(self) -> RowForm:
+        return row_form(self.operator, self._edge_form, self.shift, self.free)
+
+    @cached_property
+    def _sizes(self) -> tuple[int, int]:
+        """About how many rows and entries the real matrix has that would be factored."""
+        share = 1.0 if self.free is None else float(self.free.mean())
+        parts = 2 if self.operator.dtype.kind == "c" else 1
+        return int(share * parts * self.operator.n), int(share * parts**2 * self.operator.n_entries)
+
+    @cached_property
+    def _most_steps(self) -> float:
+        return most_steps(self.operator, self.shift, self._is_free)
+
+    @cached_property
+    def _likely_steps(self) -> float:
+        return likely_steps(self._system, self.shift, self._is_free)
+
+    @cached_property
+    def _superlu_cost(self) -> float | None:
+        """SuperLU can be neither stopped nor asked for its fill, so it gets only easy matrices."""
+        if self._sizes[1] >= COMPILED_FROM:
+            return None
+        work = self._form.superlu_work()
+        return costs.superlu(self._sizes[1], work) if work <= _SUPERLU_WORK else None
+
+    @cached_property
+    def _exact(self) -> ScaledSolve | None:
+        return self._cholesky if self._superlu_cost is None else self._form.factor_with_superlu()
+
+    @cached_property
+    def _cholesky(self) -> ScaledSolve | None:
+        """With an edge form it needs no subtraction, so it serves as the lossless inverse too."""
+        factor = _compiled().factor(self._analysis, self._form.excess)
+        return None if factor is None else factor.solve
+
+    @cached_property
+    def _approximate(self) -> ScaledSolve | None:
+        factor = _compiled().factor_approximately(self._form.links, self._form.excess)
+        return None if factor is None else factor.solve
+
+
+class Solvers:
+    """Those of one operator plus any diagonal. The last is kept, with its factors."""
+
+    def __init__(self, operator: SparseOperator, edge_form: EdgeForm | None) -> None:
+        self._operator, self._edge_form = operator, edge_form
+        self.kept: Solver | None = None
+
+    def __call__(self, shift: float | Floats, free: Mask | None = None) -> Solver:
+        new, kept = Solver(self._operator, self._edge_form, shift, free), self.kept
+        if kept is not None and kept.is_like(new):
+            return kept
+        self.kept = new
+        return new
+
+
+def _host_operator(diagonal: Floats, links: csr_array) -> SparseOperator:
+    """diag(diagonal) − links."""
+    ones = np.ones(len(diagonal))
+    kind = ComplexOperator if links.dtype.kind == "c" else SparseOperator
+    matrix = ScaledAdjacency(links, diagonal, -ones, ones)
+    return kind(matrix, get_backend("numpy"), symmetric=True, magnitude=abs(diagonal).max())
+
+
+def _compiled() -> ModuleType:
+    from spectralgcn._numerics.solve import cholesky  # It loads Numba, which small jobs never need.
+
+    return cholesky
