@@ -5,7 +5,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import Floats, Integers, Mask
+from spectralgcn._base.arrays import (
+    Floats,
+    Integers,
+    Mask,
+    cache_blocks,
+)
 from spectralgcn._core.graph import Graph
 from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._numerics.edge_form import EdgeForm, EdgeList
@@ -35,11 +40,24 @@ def links_of(edges: EdgeList, n: int) -> csr_array:
     return canonical(arcs + arcs.T)
 
 
+def graph_on_rows(graph: Graph, rows: Integers, edges: EdgeList) -> Graph:
+    """A graph with new edges on some of a graph's nodes, which keep labels and coordinates."""
+    return graph._part(links_of(edges, len(rows)), rows.astype(np.intp))
+
+
 def node_sums(edges: EdgeList, values: Floats, n: int) -> Floats:
     """For each node, the sum of the values on its edges."""
-    return np.add(
-        np.bincount(edges.starts, values, n), np.bincount(edges.ends, values, n), dtype=float
-    )
+    at_starts, at_ends = np.bincount(edges.starts, values, n), np.bincount(edges.ends, values, n)
+    return np.add(at_starts, at_ends, dtype=float)
+
+
+def squared_drops(signals: Floats, starts: Integers, ends: Integers) -> Floats:
+    """For each pair of nodes, the sum over the columns of the squared difference of its values."""
+    sums = np.empty(len(starts))
+    for block in cache_blocks(0, len(starts)):
+        drops = signals[starts[block]] - signals[ends[block]]
+        sums[block] = np.einsum("ij,ij->i", drops, drops)
+    return sums
 
 
 def contracted(edges: EdgeList, groups: Integers, n_groups: int) -> EdgeList:
@@ -49,40 +67,41 @@ def contracted(edges: EdgeList, groups: Integers, n_groups: int) -> EdgeList:
     return edges_of(one_way(select(ordered, starts != ends), n_groups))
 
 
-def mean_matrix(groups: Integers, masses: Floats) -> csr_array:
-    """The matrix that takes a signal to its weighted mean over each group."""
-    shares = masses / np.bincount(groups, masses)[groups]
-    return csr_array((shares, (groups, np.arange(len(groups)))))
-
-
-def rescaled(edges: EdgeList, span: float) -> EdgeList:
-    """The weights over their median, and clipped to lie within a factor `span` of it."""
-    with np.errstate(over="ignore"):
-        weights = edges.weights / np.median(edges.weights)
-    return edges._replace(weights=weights.clip(1 / span, span))
-
-
-def component_numbers(starts: Integers, ends: Integers, n: int) -> Integers:
+def component_numbers(edges: EdgeList, n: int) -> Integers:
     """The connected component of each node, numbered in the order of their first nodes."""
     from scipy.sparse.csgraph import connected_components  # Slow to import.
 
-    pattern = csr_array((np.ones(len(starts)), (starts, ends)), shape=(n, n))
+    pattern = csr_array((np.ones(len(edges.starts)), (edges.starts, edges.ends)), shape=(n, n))
     return connected_components(pattern, directed=False)[1]
 
 
-def larger_colour(starts: Integers, ends: Integers, n: int) -> Mask:
+def spanning_forest(edges: EdgeList, n: int, priorities: Floats) -> Mask:
+    """Marks the edges of the spanning forest that has the highest priorities."""
+    from scipy.sparse.csgraph import minimum_spanning_tree  # Slow to import.
+
+    # With its rank as its length, an edge of the forest can be recognized by that.
+    order = np.argsort(-priorities, kind="stable")
+    ranked = select(edges, order)._replace(weights=np.arange(1.0, len(order) + 1))
+    is_in_forest = np.zeros(len(order), bool)
+    is_in_forest[order[minimum_spanning_tree(one_way(ranked, n)).data.astype(np.intp) - 1]] = True
+    return is_in_forest
+
+
+def larger_colour(forest: EdgeList, n: int) -> Mask:
     """Colour a forest so that neighbours differ, and mark the commoner colour of each tree.
 
     A tie leaves the tree's first node unmarked. An isolated node is marked.
     """
     # Take two copies of each node, and let each edge cross between the copies. A tree then falls
     # into two components, and a node's first copy lies in the one or the other by its colour.
-    numbers = component_numbers(np.r_[starts, starts + n], np.r_[ends + n, ends], 2 * n)
+    crossing = [forest._replace(ends=forest.ends + n), forest._replace(starts=forest.starts + n)]
+    numbers = component_numbers(joined(crossing), 2 * n)
     own, other = numbers[:n], numbers[n:]
     sizes = np.bincount(own, minlength=2 * n)
     return (sizes[own] > sizes[other]) | ((sizes[own] == sizes[other]) & (own > other))
 
 
-def graph_on_rows(graph: Graph, rows: Integers, edges: EdgeList) -> Graph:
-    """A graph with new edges on some of a graph's nodes, which keep labels and coordinates."""
-    return graph._part(links_of(edges, len(rows)), rows.astype(np.intp))
+def mean_matrix(groups: Integers, masses: Floats) -> csr_array:
+    """The matrix that takes a signal to its weighted mean over each group."""
+    shares = masses / np.bincount(groups, masses)[groups]
+    return csr_array((shares, (groups, np.arange(len(groups)))))

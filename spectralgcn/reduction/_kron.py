@@ -4,16 +4,24 @@ from collections.abc import Hashable, Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import block_array, csr_array
+from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import Integers, row_of_each_entry
+from spectralgcn._base.arrays import (
+    Integers,
+    row_of_each_entry,
+)
 from spectralgcn._base.checks import check_integer
 from spectralgcn._core.graph import Graph, GraphLike, as_graph, without_loops
 from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._core.graph.nodes import chosen_rows
 from spectralgcn._numerics.edge_form import EdgeList
-from spectralgcn.reduction._circuit import grounded_solve
-from spectralgcn.reduction._edges import component_numbers, edges_of, graph_on_rows, one_way
+from spectralgcn._numerics.solve import Solver
+from spectralgcn.reduction._edges import (
+    component_numbers,
+    edges_of,
+    graph_on_rows,
+    one_way,
+)
 
 _BLOCK_ENTRIES = 2**22
 _RESIDUAL = 1e-14
@@ -54,11 +62,18 @@ def kron(graph: GraphLike, keep: Iterable[Hashable], *, max_edges: int = 10_000_
     links = without_loops(graph)
     removed = np.setdiff1d(np.arange(graph.n_nodes), kept)
     direct, inner, ties = links[kept][:, kept], links[removed][:, removed], links[removed][:, kept]
-    regions = component_numbers(*edges_of(inner)[:2], len(removed))
+    regions = component_numbers(edges_of(inner), len(removed))
     # Row r of `borders` marks the kept nodes that region r touches.
     touching = (regions[row_of_each_entry(ties)], ties.indices)
     borders = csr_array((np.ones(ties.nnz, bool), touching), (len(removed), len(kept)))
-    _check_density(direct, borders, max(max_edges, graph.n_edges))
+    max_edges = max(max_edges, graph.n_edges)
+    if _has_more_entries(direct, borders, 2 * max_edges):
+        raise ValueError(
+            f"The reduced graph would be too dense, with more than {max_edges:,} edges: removed "
+            f"nodes join up to {np.diff(borders.indptr).max():,} kept ones all to each other. Keep "
+            "fewer nodes or raise max_edges. To stay sparse, use reduction.pyramid or "
+            "reduction.coarsen."
+        )
 
     total = one_way(edges_of(direct), len(kept))
     widths = np.diff(borders.indptr)[regions]
@@ -71,21 +86,13 @@ def kron(graph: GraphLike, keep: Iterable[Hashable], *, max_edges: int = 10_000_
     return graph_on_rows(graph, kept, edges_of(total))
 
 
-def _check_density(direct: csr_array, borders: csr_array, max_edges: int) -> None:
-    if _has_more_entries(direct, borders, 2 * max_edges):
-        raise ValueError(
-            f"The reduced graph would be too dense, with more than {max_edges:,} edges: removed "
-            f"nodes join up to {np.diff(borders.indptr).max():,} kept ones all to each other. Keep "
-            "fewer nodes or raise max_edges. To stay sparse, use reduction.pyramid or "
-            "reduction.coarsen."
-        )
-
-
 def _has_more_entries(direct: csr_array, borders: csr_array, limit: int) -> bool:
     widths = np.diff(borders.indptr).astype(np.float64)
     cliques = widths * (widths - 1)
-    if direct.nnz + cliques.sum() <= limit or cliques.max(initial=0) > limit:
-        return bool(cliques.max(initial=0) > limit)
+    if cliques.max(initial=0) > limit:
+        return True
+    if direct.nnz + cliques.sum() <= limit:
+        return False
     # The borders may overlap, so count a few rows at a time, until there are too many.
     touched, n_entries = borders.T.tocsr(), 0
     chunk_of_row = (touched @ widths).cumsum() // _BLOCK_ENTRIES
@@ -110,19 +117,16 @@ def _through_regions(inner: csr_array, ties: csr_array, regions: Integers) -> It
     region, node = np.divmod(keys, n_kept)
     firsts = np.searchsorted(region, region)
     places = np.arange(len(keys)) - firsts
-    collect = csr_array((ties.data, (terminal_of_tie, rows)), (len(keys), len(regions) + 1))
-    sources = csr_array(
-        (ties.data, (places[terminal_of_tie], rows)), (places.max() + 1, len(regions) + 1)
-    )
+    n_sides = int(places.max())
+    collect = csr_array((ties.data, (terminal_of_tie, rows)), (len(keys), len(regions)))
+    sources = csr_array((ties.data, (places[terminal_of_tie], rows)), (n_sides + 1, len(regions)))
 
-    # One more node stands for all the kept ones, and is held at 0.
-    ground = csr_array(ties.sum(axis=1)[:, None])
-    links = canonical(block_array([[inner, ground], [ground.T, None]]))
-    free = np.arange(len(regions) + 1) < len(regions)
-    solve = grounded_solve(links, free, int(places.max()), accurately=True)
+    # The kept nodes are held at 0, so the ties to them only add to the diagonal.
+    solver = Solver.of_links(canonical(inner), ties.sum(axis=1))
     width = max(1, _BLOCK_ENTRIES // max(collect.shape))
-    for first in range(0, places.max(), width):
-        currents = collect @ solve(sources[first : first + width].T.toarray(order="C"), _RESIDUAL)
+    for first in range(0, n_sides, width):
+        block = sources[first : first + width].T.toarray(order="C")
+        currents = collect @ solver.solve(block, _RESIDUAL, max(1, n_sides // width), lossless=True)
         later, column = np.nonzero(first + np.arange(currents.shape[1]) < places[:, None])
         earlier = firsts[later] + first + column
         yield EdgeList(node[earlier], node[later], currents[later, column].clip(0))

@@ -1,24 +1,51 @@
-"""Effective resistances between pairs of nodes."""
+"""Effective resistances: exact ones within a narrow band, and otherwise by linear solves."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.random import Generator
+from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import Floats, Integers, Mask
+from spectralgcn._base.arrays import (
+    Floats,
+    Integers,
+)
 from spectralgcn._base.checks import check_real
+from spectralgcn._base.errors import ConvergenceError
 from spectralgcn._core.graph import GraphLike, as_graph
 from spectralgcn._numerics.edge_form import EdgeList
+from spectralgcn._numerics.solve import Solver
 from spectralgcn._signals.containers import is_table
 from spectralgcn._signals.selection import listed_labels, node_positions
-from spectralgcn.reduction._banded import banded_resistances
-from spectralgcn.reduction._currents import rounding_error, solved_resistances
-from spectralgcn.reduction._edges import component_numbers, contracted, edges_of, select
-from spectralgcn.reduction._sampling import spanning_forest
+from spectralgcn.reduction._edges import (
+    component_numbers,
+    edges_of,
+    links_of,
+    select,
+    squared_drops,
+)
 
 _FAILURE = 1e-3
-_HEAVY, _STRONG, _LIGHT = 1e-3, 1e-11, 1e-20
-"""Shares of the heaviest weight, for graphs whose weights span more than a solve can."""
+
+_MOST_NODES = 200_000
+_MOST_ENTRIES = 3e7
+_MOST_WORK = 1e10
+"""Multiplications. It admits every graph of up to 3,000 nodes."""
+
+_MOST_SOLVING = 5e10
+"""Solves times edges, which is about an hour."""
+_SOLVER_SHARE = 0.04
+"""The part of `tol` that is left for the error of the linear solves."""
+_RESIDUALS = (1e-4, 1e-6, 1e-9, 1e-12)
+_MOST_CORRECTIONS = 5
+_TAME_RANGE = 1e6
+"""Plain iteration copes with a graph that is held together by weights within this ratio."""
+_WIDEST_RANGE = 1e20
+"""Beyond this, rounding hides the drop along a heavy edge even from an exact solve."""
+_BLOCK_ENTRIES = 2**25
 
 
 def effective_resistance(
@@ -26,7 +53,7 @@ def effective_resistance(
     pairs: Iterable[Iterable[Hashable]] | None = None,
     *,
     tol: float = 0.3,
-    seed: int | np.random.Generator | None = 0,
+    seed: int | Generator | None = 0,
 ) -> Floats:
     """The resistance between pairs of nodes, if each edge is a resistor of 1/weight.
 
@@ -56,7 +83,8 @@ def effective_resistance(
     Raises
     ------
     ConvergenceError
-        If the weights of a large graph span so wide a range that rounding hides a resistance.
+        If rounding hides a resistance of a large graph, as it does where part of a component hangs
+        on edges below 1e-20 of the heaviest.
 
     Examples
     --------
@@ -68,13 +96,16 @@ def effective_resistance(
     rng = np.random.default_rng(seed)
     n, edges = graph.n_nodes, edges_of(graph.adjacency)
     starts, ends = (edges.starts, edges.ends) if pairs is None else _pair_rows(graph.nodes, pairs)
-    numbers = component_numbers(edges.starts, edges.ends, n)
+    numbers = component_numbers(edges, n)
     resistances = np.where(starts == ends, 0.0, np.inf)
     is_open = (starts != ends) & (numbers[starts] == numbers[ends])
     if not is_open.any():
         return resistances
     starts, ends = starts[is_open], ends[is_open]
-    resistances[is_open] = _resistances(edges, n, starts, ends, tol, _FAILURE / len(starts), rng)
+    found = _by_elimination(edges, n, starts, ends)
+    if found is None:
+        found = _by_solves(edges, numbers, starts, ends, tol, rng)
+    resistances[is_open] = found
     return resistances
 
 
@@ -93,46 +124,202 @@ def _pair_rows(nodes: Sequence[Hashable], pairs: Any) -> tuple[Integers, Integer
     return rows[0::2], rows[1::2]
 
 
-def _resistances(
-    edges: EdgeList,
-    n: int,
-    starts: Integers,
-    ends: Integers,
-    tol: float,
-    risk: float,
-    rng: np.random.Generator,
+def _by_elimination(edges: EdgeList, n: int, starts: Integers, ends: Integers) -> Floats | None:
+    """Those of pairs that each lie within a component, or None if that would cost too much.
+
+    Formulas such as L⁺_ii + L⁺_jj − 2·L⁺_ij cancel wherever a weak edge makes L⁺ large. Here the
+    nodes are removed one by one, with no subtraction, and put back in reverse. Node k, with the
+    degree p and the shares N_i = w_ki/p at its removal, then has, to the nodes that are back,
+
+        R_kj = 1/p + Σ_i N_i·R_ij − ½·Σ_i Σ_l N_i·N_l·R_il
+
+    Since R_il ≤ 1/w_ki + 1/w_kl and R_kj ≥ 1/p, the last sum exceeds the result by at most the
+    number of neighbours. So weights of any range lose no digits.
+    """
+    from scipy.sparse.csgraph import reverse_cuthill_mckee  # Slow to import.
+
+    if n > _MOST_NODES:
+        return None
+    position = np.argsort(reverse_cuthill_mckee(links_of(edges, n), symmetric_mode=True))
+    rows, columns = np.sort(position[np.array([edges.starts, edges.ends])], axis=0)
+    firsts, seconds = np.sort(position[np.array([starts, ends])], axis=0)
+    fill, wanted = _reach(rows, columns, n), _reach(np.r_[rows, firsts], np.r_[columns, seconds], n)
+    widths = wanted - np.arange(n)
+    stride = min(2 * int(widths.max()), n)
+    if n * stride > _MOST_ENTRIES or (fill - np.arange(n, dtype=float)) @ widths > _MOST_WORK:
+        return None
+
+    shares = _band(n, stride)
+    shares[rows, columns] = edges.weights
+    degrees = _remove_nodes(shares, fill)
+    resistances = _band(n, stride)
+    for k in np.flatnonzero(degrees)[::-1].tolist():
+        near, far = slice(k + 1, fill[k]), slice(k + 1, wanted[k])
+        means = shares[k, near] @ resistances[near, far]
+        spread = shares[k, near] @ means[: fill[k] - k - 1] / 2
+        resistances[k, far] = resistances[far, k] = 1 / degrees[k] + means - spread
+    return resistances[firsts, seconds]
+
+
+def _reach(rows: Integers, columns: Integers, n: int) -> Integers:
+    """For each row, where the entries of it and of all earlier rows end."""
+    ends = np.arange(1, n + 1)
+    np.maximum.at(ends, rows, columns + 1)
+    return np.maximum.accumulate(ends)
+
+
+def _band(n: int, stride: int) -> Floats:
+    """An n × n matrix of zeros, whose rows overlap so that only a band of this width is stored."""
+    memory = np.zeros(n * (stride + 1))
+    return as_strided(memory, (n, n), (stride * memory.itemsize, memory.itemsize))
+
+
+def _remove_nodes(links: Floats, ends: Integers) -> Floats:
+    """Turn each row above the diagonal into its node's shares, and return the nodes' degrees."""
+    degrees = np.zeros(len(links))
+    starts = np.searchsorted(ends, np.arange(len(links)), side="right")
+    for k, (start, end) in enumerate(zip(starts.tolist(), ends.tolist(), strict=True)):
+        row = links[k, k + 1 : end]
+        row += (degrees[start:k] * links[start:k, k]) @ links[start:k, k + 1 : end]
+        degrees[k] = row.sum()
+        row /= degrees[k] or 1.0  # The last node of a component has no neighbour left.
+    return degrees
+
+
+class Circuit:
+    """The edges as resistors, with one node of each connected component held at 0."""
+
+    def __init__(self, edges: EdgeList, n: int, n_columns: int) -> None:
+        """`n_columns` is about how many right-hand sides will follow, which decides the method."""
+        self.edges, self.n, self._n_columns = edges, n, n_columns
+        self.width = int(np.clip(_BLOCK_ENTRIES // max(len(edges.weights), n) // 16 * 16, 8, 32))
+        """How many columns to solve for at once."""
+        links = links_of(edges, n)
+        numbers = component_numbers(edges, n)
+        # The node of the greatest degree is the least likely to hang on a weak edge.
+        by_degree = np.argsort(-links.sum(axis=1), kind="stable")
+        free = np.ones(n, bool)
+        free[by_degree[np.unique(numbers[by_degree], return_index=True)[1]]] = False
+        self.is_tame = heavy_components(edges, n).max() == numbers.max()
+        self._solver = Solver.of_links(links, free=free)
+
+        roots, m = np.sqrt(edges.weights), len(edges.weights)
+        entries = np.c_[-roots, roots].ravel(), np.c_[edges.starts, edges.ends].ravel()
+        self.gradient = csr_array((*entries, np.arange(0, 2 * m + 1, 2)), shape=(m, n))
+        """The matrix G with GᵀG = L."""
+
+    def potentials(self, currents: Floats, tol: float) -> Floats:
+        """Those that the currents entering at the nodes drive, to a relative residual of `tol`."""
+        count = max(1, self._n_columns // currents.shape[1])
+        return self._solver.solve(currents, tol, count, lossless=not self.is_tame)
+
+    def project(self, flows: Floats, tol: float) -> Floats:
+        """G·L⁺·Gᵀ·flows: the nearest flows that are gradients."""
+        return self.gradient @ self.potentials(self.gradient.T @ flows, tol)
+
+    def noise(self, count: int, rng: Generator) -> Iterator[Floats]:
+        """Standard normal flows, a block at a time.
+
+        The potentials x that they drive have the covariance L⁺, so the mean of (x_i − x_j)² is the
+        effective resistance (Spielman and Srivastava, 2011).
+        """
+        for first in range(0, count, self.width):
+            yield rng.standard_normal((len(self.edges.weights), min(self.width, count - first)))
+
+
+def heavy_components(edges: EdgeList, n: int, ratio: float = _TAME_RANGE) -> Integers:
+    """The connected components that remain without the edges far lighter than the heaviest."""
+    heavy = edges.weights >= edges.weights.max() / ratio
+    return component_numbers(select(edges, heavy), n)
+
+
+@np.errstate(over="ignore", invalid="ignore")  # What overflows fails its check.
+def _by_solves(
+    edges: EdgeList, numbers: Integers, starts: Integers, ends: Integers, tol: float, rng: Generator
 ) -> Floats:
-    """Those of pairs that each lie within a component, by the cheapest method that is right."""
-    if (found := banded_resistances(edges, n, starts, ends)) is not None:
-        return found
-    weights = edges.weights / edges.weights.max()
-    if _components(edges, weights >= _LIGHT, n).max() == _components(edges, weights >= 0, n).max():
-        return solved_resistances(edges, n, starts, ends, tol, risk, rng)
-
-    # No solve spans these weights. But a pair that is strongly connected hardly feels the lightest
-    # edges, and to the other pairs the heaviest edges are as good as short circuits.
-    numbers = _components(edges, weights >= _STRONG, n)
-    near = numbers[starts] == numbers[ends]
-    found, errors, rest = np.empty(len(starts)), np.empty(len(starts)), (0.99 * tol, risk, rng)
-    if near.any():
-        found[near] = _resistances(
-            select(edges, weights >= _LIGHT), n, starts[near], ends[near], *rest
+    """Those of pairs that each lie within a component. `numbers` holds each node's component."""
+    n, count = len(numbers), _solves_needed(len(starts), tol)
+    if count * len(edges.weights) > _MOST_SOLVING:
+        raise ValueError(
+            f"At this tol, {len(starts):,} pairs need {count:,} linear solves on "
+            f"{len(edges.weights):,} edges, which would take hours. Raise tol, or pass fewer pairs."
         )
-        errors[near] = found[near] * edges.weights[weights < _LIGHT].sum()
-    if (far := ~near).any():
-        groups = _components(edges, weights >= _HEAVY, n)
-        size = int(groups.max()) + 1
-        found[far] = _resistances(
-            contracted(edges, groups, size), size, groups[starts[far]], groups[ends[far]], *rest
-        )
-        shorted = select(edges, weights >= _HEAVY)
-        errors[far] = (
-            1 / shorted.weights[spanning_forest(shorted, n, shorted.weights)]
-        ).sum() / found[far]
-    if errors.max() > 0.005 * tol:  # These bound the relative change in each resistance.
-        raise rounding_error(edges)
-    return found
+    # The components do not interact, so each takes its own heaviest weight as its unit.
+    units = np.zeros(n)
+    np.maximum.at(units, numbers[edges.starts], edges.weights)
+    edges = edges._replace(weights=edges.weights / units[numbers[edges.starts]])
+    if heavy_components(edges, n, _WIDEST_RANGE).max() > numbers.max():
+        raise _rounding_error(edges, "Drop")
+    circuit = Circuit(edges, n, count)
+    if count == len(starts):
+        found = _by_pairs(circuit, starts, ends, tol)
+    else:
+        found = _by_projections(circuit, starts, ends, tol, count, rng)
+    return found / units[numbers[starts]]
 
 
-def _components(edges: EdgeList, chosen: Mask, n: int) -> Integers:
-    return component_numbers(edges.starts[chosen], edges.ends[chosen], n)
+def _solves_needed(n_pairs: int, tol: float) -> int:
+    """The least number of projections, or one solve for each pair if that is fewer."""
+    from scipy.special import chdtr, chdtrc  # Slow to import.
+
+    def is_enough(k: int) -> bool:
+        # Each estimate over its true value is χ²_k/k.
+        margin = k * tol * (1 - _SOLVER_SHARE)
+        return chdtr(k, k - margin) + chdtrc(k, k + margin) <= _FAILURE / n_pairs
+
+    return 1 + bisect_left(range(1, n_pairs), True, key=is_enough)
+
+
+def _by_pairs(circuit: Circuit, starts: Integers, ends: Integers, tol: float) -> Floats:
+    """Send a unit current through each pair, and correct the potentials until they settle."""
+    resistances, gradient = np.empty(len(starts)), circuit.gradient
+    for first in range(0, len(starts), circuit.width):
+        block = slice(first, first + circuit.width)
+        columns = np.arange(len(starts[block]))
+        sources, sinks = (starts[block], columns), (ends[block], columns)
+        currents = np.zeros((circuit.n, len(columns)))
+        currents[sources], currents[sinks] = 1, -1
+        x = circuit.potentials(currents, 1e-8)
+        for _ in range(_MOST_CORRECTIONS):
+            step = circuit.potentials(currents - gradient.T @ (gradient @ x), 1e-4)
+            x += step
+            resistances[block] = x[sources] - x[sinks]
+            if (abs(step[sources] - step[sinks]) < tol / 10 * resistances[block]).all():
+                break
+        else:
+            raise _rounding_error(circuit.edges)
+    return resistances
+
+
+def _by_projections(
+    circuit: Circuit, starts: Integers, ends: Integers, tol: float, count: int, rng: Generator
+) -> Floats:
+    total, residual = np.zeros(len(starts)), None
+    for flows in circuit.noise(count, rng):
+        residual = residual or _residual_needed(circuit, flows, starts, ends, tol)
+        potentials = circuit.potentials(circuit.gradient.T @ flows, residual)
+        total += squared_drops(potentials, starts, ends)
+    return total / count
+
+
+def _residual_needed(
+    circuit: Circuit, flows: Floats, starts: Integers, ends: Integers, tol: float
+) -> float:
+    """How closely to solve. A correction shows the error on one block, and all blocks are alike."""
+    gradient = circuit.gradient
+    for residual in _RESIDUALS if circuit.is_tame else _RESIDUALS[-1:]:
+        x = circuit.potentials(gradient.T @ flows, residual)
+        error = circuit.potentials(gradient.T @ (flows - gradient @ x), residual)
+        # A relative error in the potentials is doubled in their squares.
+        allowed = (_SOLVER_SHARE * tol / 2) ** 2 * squared_drops(x, starts, ends)
+        if (squared_drops(error, starts, ends) < allowed).all():
+            return residual
+    raise _rounding_error(circuit.edges)
+
+
+def _rounding_error(edges: EdgeList, remedy: str = "Raise tol, or drop") -> ConvergenceError:
+    return ConvergenceError(
+        "Rounding keeps some resistances from meeting tol: part of the graph hangs on edges that "
+        f"weigh as little as {edges.weights.min():.1e} of the heaviest. {remedy} the edges of "
+        "negligible weight, which cuts that part off."
+    )
