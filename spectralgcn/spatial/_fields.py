@@ -1,8 +1,9 @@
-"""Receptive fields, and the patches that they cut from a signal."""
+"""Receptive fields: the search that finds them, and the patches that they cut from a signal."""
 
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from spectralgcn._base.arrays import Array, Floats, Integers, Mask, read_only, row_of_each_entry
 from spectralgcn._base.checks import check_integer, check_real
@@ -10,7 +11,9 @@ from spectralgcn._core.graph import MAX_SIZE, Graph, GraphLike, as_graph
 from spectralgcn._signals import as_signal
 from spectralgcn._stored import Immutable
 from spectralgcn.spatial._ranking import ranked_nodes
-from spectralgcn.spatial._search import nearest_by_hops
+
+_CANDIDATES = 2**20
+"""Roughly the largest number of candidate nodes that one batch of searches holds at a time."""
 
 
 class ReceptiveFields(Immutable):
@@ -18,18 +21,13 @@ class ReceptiveFields(Immutable):
 
     `receptive_fields` makes this object, which is immutable.
 
-    Parameters
-    ----------
-    graph
-        The graph that the fields lie on.
-    indices, distances
-        The arrays behind the attributes of the same names, both of shape (width, size).
-
     Examples
     --------
     >>> fields = sg.spatial.receptive_fields(sg.graphs.path(4), 3, width=1)
     >>> fields.indices, fields.distances
     (array([[1, 2, 0]]), array([[0, 1, 1]]))
+    >>> fields.gather([10, 11, 12, 13])
+    array([[11., 12., 10.]])
     """
 
     __slots__ = ("_distances", "_graph", "_indices")
@@ -55,28 +53,11 @@ class ReceptiveFields(Immutable):
         return self._indices >= 0
 
     def gather(self, x: Any, *, fill: float = 0.0) -> Array:
-        """Cut a signal into patches, one per field.
+        """Cut a signal of shape (n, ...) into patches of shape (width, size, ...).
 
-        Laid end to end, the patches are the input of a 1-D convolution whose kernel length and
-        stride are both `size`.
-
-        Parameters
-        ----------
-        x
-            A signal of shape (n, ...). If it has node labels, they are matched.
-        fill
-            The value at the places that are padding.
-
-        Returns
-        -------
-        array
-            The patches, of shape (width, size, ...), on the device and in the precision of `x`.
-
-        Examples
-        --------
-        >>> sg.spatial.receptive_fields(sg.graphs.path(2), 3).gather([10, 11], fill=-1)
-        array([[10., 11., -1.],
-               [11., 10., -1.]])
+        Padding gets the value `fill`. Node labels are matched, and the result has the device and
+        the precision of `x`. Laid end to end, the patches are the input of a 1-D convolution whose
+        kernel length and stride are both `size`.
         """
         fill = check_real("fill", fill)
         patches = as_signal(x, None, self._graph.nodes, name="x")[self._indices]
@@ -84,21 +65,7 @@ class ReceptiveFields(Immutable):
         return patches
 
     def gather_edges(self) -> Floats:
-        """Cut the adjacency matrix into one small matrix per field.
-
-        Returns
-        -------
-        array
-            The weights among the nodes of each field, of shape (width, size, size). The rows and
-            columns of padding are zero.
-
-        Examples
-        --------
-        >>> sg.spatial.receptive_fields(sg.graphs.path(4), 3, width=1).gather_edges()
-        array([[[0., 1., 1.],
-                [1., 0., 0.],
-                [1., 0., 0.]]])
-        """
+        """The (width, size, size) weights among the nodes of each field. Padding is 0."""
         adjacency, n = self._graph.adjacency, self._graph.n_nodes
         # Entry (i, j) has the key i·n + j. The stored keys are sorted, so a binary search finds
         # each pair. The extra key n² has the weight 0, and stands for padding.
@@ -156,10 +123,6 @@ def receptive_fields(
     array([[ 1,  2,  0],
            [ 0,  1,  2],
            [-1, -1, -1]])
-    >>> fields.gather([10, 11, 12, 13])
-    array([[11., 12., 10.],
-           [10., 11., 12.],
-           [ 0.,  0.,  0.]])
     """
     size = check_integer("size", size, at_least=1)
     stride = check_integer("stride", stride, at_least=1)
@@ -174,8 +137,56 @@ def receptive_fields(
     order = ranked_nodes(graph, ranking)
     # With the nodes renumbered by rank, the search breaks ties by taking the lowest number.
     by_rank = graph.adjacency[order][:, order].sorted_indices()
-    ranks, hops = nearest_by_hops(by_rank, np.array(centres[:width], dtype=np.int64), size)
+    ranks, hops = _nearest_by_hops(by_rank, np.array(centres[:width], dtype=np.int64), size)
     indices, distances = np.full((2, width, size), -1)
     indices[: len(ranks)] = np.where(ranks < 0, -1, order[ranks])
     distances[: len(hops)] = hops
     return ReceptiveFields(graph, indices, distances)
+
+
+def _nearest_by_hops(adjacency: csr_array, roots: Integers, size: int) -> tuple[Integers, Integers]:
+    """For each root the first `size` nodes by hops and then by number, and their hops.
+
+    Both are −1 once the root's component is used up. The adjacency has sorted indices.
+    """
+    # The first `size` neighbours of a node can fill any field, so a hub costs no more than that.
+    reach = np.minimum(np.diff(adjacency.indptr), size)
+    found, hops = np.full((2, len(roots), size), -1)
+    batch = 1 + _CANDIDATES // (size * int(reach.max(initial=1)))
+    for start in range(0, len(roots), batch):
+        rows = slice(start, start + batch)
+        _search(adjacency, reach, roots[rows], found[rows], hops[rows])
+    return found, hops
+
+
+def _search(
+    adjacency: csr_array, reach: Integers, roots: Integers, found: Integers, hops: Integers
+) -> None:
+    """Fill `found` and `hops` a level at a time. A key is field·n + node, so keys sort by both."""
+    n, size = adjacency.shape[0], found.shape[1]
+    filled = np.zeros(len(roots), dtype=np.int64)
+    level, previous = np.arange(len(roots)) * n + roots, roots[:0]
+    for distance in range(size):
+        fields, nodes = np.divmod(level, n)
+        counts = np.bincount(fields, minlength=len(roots))
+        slots = _ranges(filled, counts)
+        fits = slots < size
+        found[fields[fits], slots[fits]] = nodes[fits]
+        hops[fields[fits], slots[fits]] = distance
+        filled += counts
+
+        unfinished = filled[fields] < size
+        if not unfinished.any():
+            return
+        fields, nodes = fields[unfinished], nodes[unfinished]
+        neighbours = adjacency.indices[_ranges(adjacency.indptr[nodes], reach[nodes])]
+        keys = np.sort(np.repeat(fields * n, reach[nodes]) + neighbours)
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        # A neighbour that is not new lies in this level or the one before.
+        level, previous = np.setdiff1d(keys, np.r_[previous, level], assume_unique=True), level
+
+
+def _ranges(starts: Integers, lengths: Integers) -> Integers:
+    """range(start, start + length) for each pair, end to end."""
+    offsets = np.cumsum(lengths) - lengths
+    return np.repeat(starts - offsets, lengths) + np.arange(lengths.sum())

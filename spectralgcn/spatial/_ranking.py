@@ -44,12 +44,10 @@ def weisfeiler_lehman(graph: GraphLike, rounds: int = 8) -> NDArray[np.int64]:
     groups = np.split(np.argsort(colours), np.cumsum(np.bincount(colours))[:-1])
     # Nodes with equally many neighbours form a table, whose rows hold a node's neighbours and then
     # the node itself. No colour ever spans two tables, so each is refined on its own.
-    tables = [
-        np.column_stack(
-            [adjacency.indices[adjacency.indptr[nodes, None] + np.arange(count)], nodes]
-        )
-        for nodes, count in zip(groups, counts, strict=True)
-    ]
+    tables = []
+    for nodes, count in zip(groups, counts, strict=True):
+        neighbours = adjacency.indices[adjacency.indptr[nodes, None] + np.arange(count)]
+        tables.append(np.column_stack([neighbours, nodes]))
     for _ in range(rounds):
         refined = np.empty_like(colours)
         n_colours = 0

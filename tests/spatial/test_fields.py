@@ -10,7 +10,7 @@ from scipy.ndimage import correlate
 from scipy.sparse.csgraph import shortest_path
 
 import spectralgcn as sg
-from spectralgcn.spatial import _search, receptive_fields, weisfeiler_lehman
+from spectralgcn.spatial import _fields, receptive_fields, weisfeiler_lehman
 from tests.dense import random_adjacency, random_signal
 
 
@@ -48,7 +48,7 @@ def test_against_all_shortest_paths(n, density, size, width, stride, seed):
 def test_the_batches_of_the_search_do_not_show(monkeypatch):
     graph = sg.graphs.sensor(50)
     whole = receptive_fields(graph, 9).indices
-    monkeypatch.setattr(_search, "_CANDIDATES", 200)
+    monkeypatch.setattr(_fields, "_CANDIDATES", 200)
     assert_array_equal(receptive_fields(graph, 9).indices, whole)
 
 
