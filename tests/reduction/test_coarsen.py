@@ -1,4 +1,5 @@
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy.sparse import block_diag
 
 import spectralgcn as sg
 from spectralgcn.reduction import coarsen
-from tests.reduction.cases import graphs, n_components
+from tests.reduction.cases import graphs, laplacian_of, n_components
 
 
 @settings(max_examples=10)
@@ -39,6 +40,17 @@ def test_smooth_vectors_fare_nearly_as_well_as_in_square_blocks():
     blocks = U.reshape(20, 2, 20, 2, 9)
     best = np.linalg.norm(blocks - blocks.mean(axis=(1, 3), keepdims=True))
     assert np.linalg.norm(c.lift(c.restrict(U)) - U) < 1.25 * best
+
+
+@pytest.mark.parametrize("n", [280, 900])
+def test_modes_that_sit_on_a_few_nodes_are_kept(n):
+    """Short tails on a dense core. The smaller graph is solved densely, and the other refined."""
+    core = np.transpose(sg.graphs.erdos_renyi(n, 12 / n).adjacency.nonzero())
+    tails = [edge for k in range(6) for edge in pairwise([k, *range(n + 3 * k, n + 3 * k + 3)])]
+    graph = sg.Graph.from_edges([*core.tolist(), *tails])
+    U = np.linalg.eigh(laplacian_of(graph))[1][:, 1:7]
+    c = coarsen(graph, 30)
+    assert np.linalg.norm(c.lift(c.restrict(U)) - U, axis=0).max() < 0.015
 
 
 def test_a_weak_edge_is_merged_last_and_units_do_not_matter():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import spectralgcn as sg
-from spectralgcn.reduction import _kron, kron
+from spectralgcn.reduction import kron
 from tests.reduction.cases import exact_schur, graphs, laplacian_of
 
 
@@ -19,8 +19,7 @@ def test_every_weight_is_right_whatever_their_range(graph, data):
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5])
-def test_the_schur_complement_a_few_columns_at_a_time(share, monkeypatch):
-    monkeypatch.setattr(_kron, "_BLOCK_ENTRIES", 1000)
+def test_the_schur_complement_a_few_columns_at_a_time(share, narrow_blocks):
     graph = sg.graphs.grid(15, 15)
     L, keep = laplacian_of(graph), np.random.default_rng(0).random(225) < share
     ties = L[~keep][:, keep]
@@ -35,13 +34,12 @@ def test_against_pygsp():
     assert_allclose(laplacian_of(kron(graph, keep)), theirs.toarray(), atol=1e-12)
 
 
-def test_a_dense_result_is_refused_before_any_solve(monkeypatch):
-    monkeypatch.setattr(_kron, "_through_regions", None)
+def test_a_dense_result_is_refused_before_it_is_built():
     with pytest.raises(ValueError, match=r"too dense.*49,999 kept"):
         kron(sg.graphs.star(50_000), range(1, 50_000))
 
 
-def test_the_limit_counts_each_edge_once():
+def test_the_limit_counts_each_edge_once(narrow_blocks):
     graph = sg.Graph.from_biadjacency(np.ones((20, 3)))  # Three regions with the same border.
     assert kron(graph, range(20), max_edges=190).n_edges == 190
     with pytest.raises(ValueError, match="more than 189 edges"):

@@ -8,13 +8,8 @@ from scipy.sparse import block_diag, triu
 from scipy.stats import chi2
 
 import spectralgcn as sg
-from spectralgcn.reduction import _banded, _currents, effective_resistance
+from spectralgcn.reduction import _resistance, effective_resistance
 from tests.reduction.cases import exact_schur, graphs, laplacian_of
-
-
-@pytest.fixture
-def by_solves(monkeypatch):
-    monkeypatch.setattr(_banded, "_MOST_NODES", 0)
 
 
 def joined_blocks(bridge):
@@ -55,7 +50,7 @@ def test_a_long_ring_is_exact():
 
 
 @pytest.mark.parametrize(
-    ("bridge", "unit"), [(1.0, 1e12), (1e-5, 1e-12), (1e-16, 1.0), (1e-200, 1.0)]
+    ("bridge", "unit"), [(1.0, 1e12), (1e-5, 1e-12), (1e-16, 1.0), (2e-20, 1.0)]
 )
 @pytest.mark.parametrize("tol", [0.5, 1e-6])
 def test_projections_and_solves_meet_the_tolerance(by_solves, bridge, unit, tol):
@@ -65,18 +60,48 @@ def test_projections_and_solves_meet_the_tolerance(by_solves, bridge, unit, tol)
     assert (errors.std() > 0.01) == (tol == 0.5)  # Only the loose tolerance draws at random.
 
 
+@pytest.mark.parametrize("tol", [0.5, 1e-11])
+def test_the_error_of_the_solves_is_noticed_and_removed(by_rough_solves, tol):
+    graph, expected = joined_blocks(2e-6)
+    assert_allclose(effective_resistance(graph, tol=tol), expected, rtol=tol)
+
+
 @pytest.mark.parametrize("tol", [0.5, 1e-6])
-def test_what_rounding_hides_is_refused(by_solves, monkeypatch, tol):
-    monkeypatch.setattr("spectralgcn.reduction._resistance._LIGHT", 0.0)
-    with pytest.raises(sg.ConvergenceError, match="negligible weight"):
+def test_what_rounding_hides_is_noticed(by_solves, any_range_is_tried, tol):
+    with pytest.raises(sg.ConvergenceError, match="Raise tol, or drop"):
         effective_resistance(joined_blocks(1e-40)[0], tol=tol)
+
+
+def wide_star(*more):
+    """It is too wide for the elimination. Its last leaf is 5999, and `more` are weighted edges."""
+    ends = [(0, leaf) for leaf in range(1, 6000)] + [edge[:2] for edge in more]
+    return sg.Graph.from_edges(ends, [1.0] * 5999 + [edge[2] for edge in more])
+
+
+@pytest.mark.parametrize("weight", [9e-21, 1e-300])
+def test_a_large_graph_that_hangs_on_a_negligible_edge_is_refused(weight):
+    with pytest.raises(sg.ConvergenceError, match=f"{weight:.1e} of the heaviest. Drop the edges"):
+        effective_resistance(wide_star((1, 6000, weight)), [(2, 6000)])
+
+
+@pytest.mark.parametrize(
+    ("edge", "pair", "expected"),
+    [
+        ((1, 6000, 2e-20), (2, 6000), 5e19),
+        ((1, 2, 1e-300), (1, 2), 2.0),  # Nothing hangs on it.
+        ((6000, 6001, 1e-300), (6000, 6001), 1e300),  # It is a component of its own.
+    ],
+)
+def test_the_nearest_large_graphs_pass(edge, pair, expected):
+    found = effective_resistance(wide_star(edge), [pair, (3, 4)], tol=1e-9)
+    assert_allclose(found, [expected, 2], rtol=1e-9)
 
 
 def test_the_projections_are_enough_for_the_stated_chance_and_not_wasteful():
     def chance(k):
         return 10**6 * (chi2.cdf(0.7 * k, k) + chi2.sf(1.3 * k, k))
 
-    count = _currents._solves_needed(10**6, 0.3, 1e-9)
+    count = _resistance._solves_needed(10**6, 0.3)
     assert chance(count) < 1e-3 < chance(int(0.9 * count))
 
 

@@ -7,6 +7,8 @@ from scipy.linalg import eigvalsh
 
 import spectralgcn as sg
 from spectralgcn.reduction import _sparsify, sparsify
+from spectralgcn.reduction._edges import edges_of, links_of
+from spectralgcn.reduction._resistance import Circuit
 from tests.reduction.cases import graphs, laplacian_of, n_components
 
 
@@ -39,12 +41,26 @@ def test_two_dense_halves_keep_their_weak_edge(weight):
     assert distortion(halves, thin) <= 0.5
 
 
-def test_a_sample_that_is_too_small_is_noticed(monkeypatch):
-    monkeypatch.setattr(_sparsify, "_FIRST_RATE", 0.3)
+def test_a_sample_that_is_too_small_is_noticed(small_first_sample):
     graph = sg.graphs.complete(80)
     thin = sparsify(graph, 0.5)
     assert thin.n_edges < graph.n_edges / 2
     assert distortion(graph, thin) <= 0.5
+
+
+@pytest.mark.parametrize("factors", [(0.2, 1.1), (0.9, 2.0)])
+def test_the_measured_error_is_a_close_bound_at_either_end(factors):
+    graph, rng = sg.graphs.sensor(150, 8), np.random.default_rng(0)
+    edges = edges_of(graph.adjacency)
+    factors = rng.uniform(*factors, len(edges.weights))
+    changed = sg.Graph(links_of(edges._replace(weights=edges.weights * factors), 150))
+    bound = _sparsify._error_bound(Circuit(edges, 150, 1), factors, np.inf, rng)
+    assert 1.01 < bound / distortion(graph, changed) < 1.06
+
+
+def test_a_sparse_graph_keeps_all_its_edges():
+    grid = sg.graphs.grid(9, 9)
+    assert_array_equal(sparsify(grid, 0.5).adjacency.toarray(), grid.adjacency.toarray())
 
 
 def test_the_seed_fixes_the_sample_in_any_unit():
