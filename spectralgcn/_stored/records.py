@@ -238,31 +238,33 @@ RECORDS = {
         "_layout _halo_degrees",
         _partitioned_graph,
     ),
-    "layout": _record("spectralgcn.distributed._layout:Layout", "parts chunks summaries homes"),
+    "layout": _record(
+        "spectralgcn.distributed._parts:Partitioning", "parts chunks summaries homes"
+    ),
     "part": _record(
-        "spectralgcn.distributed._part:Part",
+        "spectralgcn.distributed._parts:Part",
         "n_rows n_halo named lengths loops degrees sums columns weights outlets",
     ),
     "outlets": _record("spectralgcn.distributed._tasks:Outlets", "rows spans"),
     "summary": _record(
-        "spectralgcn.distributed._part:Summary",
+        "spectralgcn.distributed._parts:PartSizes",
         "n_links n_loops n_halo longest_row largest_sum neighbours",
     ),
     "rule": _record(
-        "spectralgcn.distributed._rules:Rule", "row_power column_power unit self_loops"
+        "spectralgcn.distributed._step:MatrixRule", "row_power column_power unit self_loops"
     ),
     "partitioned operator": _record(
         "spectralgcn.distributed._operator:PartitionedOperator", "layout halo_degrees rule"
     ),
     "partitioned laplacian": _record(
-        "spectralgcn.distributed._laplacian:PartitionedLaplacian", "graph kind"
+        "spectralgcn.distributed._graph:PartitionedLaplacian", "graph kind"
     ),
     "partitioned filter": _record(
-        "spectralgcn.distributed._filters:PartitionedFilter",
+        "spectralgcn.distributed._graph:PartitionedFilter",
         "_operator _nodes _interval _coefficients _error _method",
     ),
     "partitioned gcn filter": _record(
-        "spectralgcn.distributed._filters:PartitionedGcnFilter",
+        "spectralgcn.distributed._graph:PartitionedGcnFilter",
         "_operator _nodes",
         hops="degree",
         normalization="_normalization",

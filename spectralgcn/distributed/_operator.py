@@ -1,7 +1,12 @@
-"""The `Operator` protocol on Dask arrays: where a recurrence would compute, it writes tasks."""
+"""The `Operator` protocol on Dask arrays, and the spectrum of such an operator.
 
+Where a recurrence would compute, it writes tasks.
+"""
+
+import copy
+import math
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -9,16 +14,33 @@ import dask.array as da
 import numpy as np
 
 from spectralgcn._backends.protocol import CURRENT, Steps
+from spectralgcn._core.graph.partitioned import Partitioned
+from spectralgcn._core.laplacian import KINDS
+from spectralgcn._numerics.interval import Interval, scaled_disc_bound
+from spectralgcn._numerics.lanczos import Lanczos
 from spectralgcn._numerics.operator import real_columns
 from spectralgcn._stored import Stored
-from spectralgcn.distributed import _state
-from spectralgcn.distributed._layout import Layout
-from spectralgcn.distributed._rules import Rule
-from spectralgcn.distributed._step import Factors, Job, advance
-from spectralgcn.distributed._tasks import Key, Tasks, exchange, new_names
+from spectralgcn.distributed._parts import Partitioning
+from spectralgcn.distributed._step import (
+    JobSize,
+    MatrixRule,
+    StepRow,
+    advance,
+    load,
+    reserve,
+    stored,
+)
+from spectralgcn.distributed._tasks import (
+    Key,
+    Tasks,
+    as_array,
+    exchange,
+    new_names,
+    persist,
+)
 
 
-class Result:
+class LazyResult:
     """What a recurrence takes for an empty array. A panel gives it its value, a Dask array.
 
     That of a bank has one of these for each member, since a slice of a Dask array is no view.
@@ -27,7 +49,7 @@ class Result:
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype) -> None:
         self.shape, self.dtype = shape, dtype
         self.value: Any = None
-        self._members = [Result(shape[:2], dtype) for _ in range(sum(shape[2:]))]
+        self._members = [LazyResult(shape[:2], dtype) for _ in range(sum(shape[2:]))]
 
     def lazy(self) -> Any:
         return da.stack([each.value for each in self._members], 2) if self._members else self.value
@@ -43,7 +65,7 @@ class LazyBackend:
     """As much of a backend as the recurrences use. Dask's `view` makes each chunk contiguous."""
 
     name = "numpy"
-    xp = SimpleNamespace(empty=Result, ascontiguousarray=lambda block: block)
+    xp = SimpleNamespace(empty=LazyResult, ascontiguousarray=lambda block: block)
 
 
 class PartitionedOperator(Stored):
@@ -52,7 +74,7 @@ class PartitionedOperator(Stored):
     dtype = np.dtype(np.float64)
     backend: Any = LazyBackend()
 
-    def __init__(self, layout: Layout, halo_degrees: Any, rule: Rule) -> None:
+    def __init__(self, layout: Partitioning, halo_degrees: Any, rule: MatrixRule) -> None:
         self.layout, self.halo_degrees, self.rule = layout, halo_degrees, rule
 
     @property
@@ -73,7 +95,7 @@ class PartitionedOperator(Stored):
 
     def multiply(self, block: Any, scale: float = 1.0, shift: float = 0.0) -> Any:
         signal = real_columns(block, self.backend)
-        result, panel = Result(signal.shape, signal.dtype), LazyPanel(self)
+        result, panel = LazyResult(signal.shape, signal.dtype), LazyPanel(self)
         panel.load(CURRENT, signal)
         panel.run(Steps(np.array([scale * self.unit]), np.array([shift]), np.zeros(1)))
         panel.store(CURRENT, result)
@@ -105,12 +127,12 @@ class LazyPanel:
     def run(self, steps: Steps) -> None:
         layout, like = self._operator.layout, self._like
         reserved, loaded, sent, stepped, last = new_names("reserve", "load", "send", "step", "step")
-        job = Job(layout.n_entries * like.shape[1] * len(steps.scale), like.npartitions)
+        job = JobSize(layout.n_entries * like.shape[1] * len(steps.scale), like.npartitions)
         tasks: Tasks = {}
         for batch in range(like.numblocks[1]):
             states = self._start(tasks, [reserved, loaded], steps, batch)
             for k in range(len(steps.scale)):
-                step = partial(advance, Factors.of(steps, k), job)
+                step = partial(advance, StepRow.of(steps, k), job)
                 neighbours = layout.neighbours if steps.scale[k] else [()] * len(states)
                 for p, halo in enumerate(exchange(tasks, sent, states, neighbours)):
                     is_last = k == len(steps.scale) - 1
@@ -120,21 +142,102 @@ class LazyPanel:
         inputs = [self._operator.halo_degrees, *self._loaded.values()]
         self._states = layout.array(tasks, last, inputs, like.chunks, object)
 
-    def store(self, slot: int, result: Result) -> None:
-        pick = partial(_state.stored, slot)
+    def store(self, slot: int, result: LazyResult) -> None:
+        pick = partial(stored, slot)
         result.value = self._states.map_blocks(pick, meta=np.empty((0, 0), result.dtype))
 
     def _start(self, tasks: Tasks, names: list[str], steps: Steps, batch: int) -> list[Key]:
         """Add the tasks that make the first state of each part, and list their keys."""
         operator, like = self._operator, self._like
-        shape = _state.Shape.of(steps, like.chunks[1][batch], like.dtype)
-        reserve = partial(_state.reserve, operator.rule, shape)
+        nothing = np.empty((0, like.chunks[1][batch]), like.dtype)
+        make_state = partial(reserve, operator.rule, steps, nothing)
         parts, halo_degrees = operator.layout.parts.name, operator.halo_degrees.name
         states: list[Key] = []
         for p in range(like.numblocks[0]):
             reserved, loaded = ((name, p, batch) for name in names)
             chunks = {slot: (signal.name, p, batch) for slot, signal in self._loaded.items()}
-            tasks[reserved] = reserve, (parts, p), (halo_degrees, p)
-            tasks[loaded] = _state.load, reserved, chunks.pop(CURRENT, None), [*chunks.values()]
+            tasks[reserved] = make_state, (parts, p), (halo_degrees, p)
+            tasks[loaded] = load, reserved, chunks.pop(CURRENT, None), [*chunks.values()]
             states.append(loaded)
         return states
+
+
+class PartitionedSpectrum(Partitioned):
+    """What `chebyshev_filter` asks of a `Spectrum`, from vectors that stay on the workers.
+
+    Each answer comes from the same iteration as in memory, so the filter is the same polynomial.
+    """
+
+    backend = PartitionedOperator.backend
+    has_null_space = True
+    bottom_estimate = 0.0
+
+    def __init__(self, layout: Partitioning, halo_degrees: Any, kind: str) -> None:
+        self._layout, self._is_normalized = layout, sum(KINDS[kind]) == 1
+        magnitude = 1 if self._is_normalized else max(p.largest_sum for p in layout.summaries)
+        unit = 2.0 ** max(round(math.log2(magnitude or 1)), -1000)
+        self.operator = PartitionedOperator(layout, halo_degrees, MatrixRule(*KINDS[kind], unit))
+        power = sum(KINDS[kind]) / 2
+        self.twin = PartitionedOperator(layout, halo_degrees, MatrixRule(power, power, unit))
+
+    @cached_property
+    def interval(self) -> Interval:
+        layout = self._layout
+        if layout.n_links == 0 or self._is_normalized:
+            return Interval(0.0, 2.0 if layout.n_links else 0.0)
+        sums = persist(layout.vector("sums"))
+
+        def multiply(vector: Any) -> Any:
+            return persist(layout.adjacency_product(vector) + sums * vector)
+
+        longest_row = max(part.longest_row for part in layout.summaries)
+        return Interval(0.0, scaled_disc_bound(multiply, sums, sums, longest_row))
+
+    @cached_property
+    def top_estimate(self) -> float:
+        return min(self.top_ritz_value(300, 1e-4), self.interval.upper)
+
+    def top_ritz_value(self, n_steps: int, tol: float = 1e-10) -> float:
+        """As `extreme_ritz_value` of the Hermitian twin, from the same random vector."""
+        twin = self.twin
+
+        def product(vector: _Vector) -> _Vector:
+            return _Vector(persist(twin.multiply(vector.array, 1 / twin.unit)))
+
+        lanczos = Lanczos(product, _Vector(_normal_column(self._layout.chunks)), n_steps)
+        return lanczos.extreme_value(-1, tol) * twin.unit
+
+
+def _normal_column(chunks: tuple[int, ...]) -> Any:
+    """The numbers of ``default_rng(0)``. The client skims them to find each part's beginning."""
+    (name,), rng = new_names("normal"), np.random.default_rng(0)
+    tasks: Tasks = {}
+    for part, n_rows in enumerate(chunks):
+        tasks[name, part, 0] = (partial(_draw, copy.deepcopy(rng), n_rows),)
+        rng.standard_normal(n_rows)
+    return as_array(tasks, name, [], (chunks, (1,)), np.float64)
+
+
+def _draw(rng: np.random.Generator, n_rows: int) -> Any:
+    return copy.deepcopy(rng).standard_normal((n_rows, 1))
+
+
+class _Vector:
+    """A Dask array for `Lanczos`. Normalizing persists it, so no step repeats the ones before."""
+
+    dtype = np.dtype(np.float64)
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+
+    def __truediv__(self, length: float) -> "_Vector":
+        return _Vector(persist(self.array / length))
+
+    def __rmul__(self, factor: float) -> "_Vector":
+        return _Vector(factor * self.array)
+
+    def __sub__(self, other: "_Vector") -> "_Vector":
+        return _Vector(self.array - other.array)
+
+    def __mul__(self, other: "_Vector") -> Any:
+        return self.array * other.array

@@ -1,29 +1,50 @@
-"""From a Dask DataFrame of edges to a graph whose rows are spread over the workers."""
+"""From a Dask DataFrame of edges to a graph whose rows are spread over the workers.
 
+A first pass over the table finds ranges of rows with equal work. A second one deals the edges to
+those ranges, each of which is then built into a part.
+"""
+
+import math
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 import dask
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from spectralgcn._base.arrays import Integers
+from spectralgcn._base.arrays import Floats, Integers
 from spectralgcn._base.checks import check_choice, check_integer
+from spectralgcn._base.threads import thread_count
+from spectralgcn._core.graph import Graph, graph_from_numbered, loop_weights, without_loops
 from spectralgcn._core.graph.adjacency import SYMMETRIZERS
-from spectralgcn.distributed._cluster import (
-    MAX_PART_SIZE,
-    MAX_PARTS,
-    choose_homes,
-    current_workers,
-    default_part_count,
-)
-from spectralgcn.distributed._edges import Survey, balanced_cuts, deal, owners, survey
+from spectralgcn._core.graph.edges import Edges
 from spectralgcn.distributed._graph import PartitionedGraph
-from spectralgcn.distributed._layout import Layout
-from spectralgcn.distributed._part import Part, build_part, summarize
-from spectralgcn.distributed._tasks import Key, Tasks, as_array, new_names, persist
+from spectralgcn.distributed._parts import Part, Partitioning
+from spectralgcn.distributed._tasks import (
+    Key,
+    Outlets,
+    Tasks,
+    as_array,
+    new_names,
+    persist,
+)
+
+_MAX_PARTS = 4096
+_MAX_PART_SIZE = 2**29
+"""Entries and rows in one part. Twice as many, for the graph that touches it, still fit 32 bits."""
+_ENTRIES_PER_PAIR = 2**22
+"""Each pair of parts may cost a task per degree. With so many entries for each, that is cheap."""
+_BYTES_PER_ENTRY = 400
+"""Of the memory limit of a worker's thread, so that building a part takes a fraction of it."""
+_SAMPLES = 4096
+"""A sample stands for at most one in so many of a table's entries, and for at most so many."""
+Workers = dict[str, dict[str, Any]]
 
 
 def partition(
@@ -78,45 +99,24 @@ def partition(
     if n_nodes is not None:
         n_nodes = check_integer("n_nodes", n_nodes, at_least=1)
     if n_parts is not None:
-        n_parts = check_integer("n_parts", n_parts, at_least=1, at_most=MAX_PARTS)
+        n_parts = check_integer("n_parts", n_parts, at_least=1, at_most=_MAX_PARTS)
     check_choice("symmetrize", symmetrize, [None, *SYMMETRIZERS])
     check_choice("duplicates", duplicates, [None, "sum", "mean", "max", "min"])
 
     tables = _checked_table(edges).to_delayed()
-    surveys = dask.compute(*map(dask.delayed(survey), tables))
+    surveys = dask.compute(*map(dask.delayed(_survey), tables))
     n_nodes = _checked_count(surveys, n_nodes)
     n_entries = sum(each.n_entries for each in surveys)
-    workers = current_workers()
-    n_parts = n_parts or default_part_count(n_entries + n_nodes, workers)
+    workers = _current_workers()
+    n_parts = n_parts or _default_part_count(n_entries + n_nodes, workers)
     _check_part_size(n_nodes, n_entries, n_parts)
-    cuts = balanced_cuts(surveys, n_nodes, n_parts)
-    homes = choose_homes(len(cuts) - 1, workers)
+    cuts = _balanced_cuts(surveys, n_nodes, n_parts)
+    homes = _choose_homes(len(cuts) - 1, workers)
 
-    build = partial(build_part, cuts, symmetrize, duplicates)
+    build = partial(_build_part, cuts, symmetrize, duplicates)
     parts = persist(_lazy_parts(tables, surveys, cuts, build, homes))
-    summaries = dask.compute(*map(dask.delayed(summarize), parts.to_delayed()))
-    return PartitionedGraph(Layout(parts, tuple(np.diff(cuts).tolist()), summaries, homes))
-
-
-def _lazy_parts(
-    tables: Sequence[Any],
-    surveys: Sequence[Survey],
-    cuts: Integers,
-    build: Callable[..., Part],
-    homes: Sequence[str],
-) -> Any:
-    """Unlike Dask's shuffle, this keeps the edges in order, so repeats add up as in memory."""
-    dealt, picked, built = new_names("deal", "pick", "build")
-    shuffle: Tasks = {}
-    batches: list[list[Key]] = [[] for _ in cuts[1:]]
-    for number, (table, found) in enumerate(zip(tables, surveys, strict=True)):
-        shuffle[dealt, number] = partial(deal, cuts, found[:3]), table.key
-        for part in range(owners(cuts, found.least), owners(cuts, found.most) + 1):
-            shuffle[picked, number, part] = operator.itemgetter(part), (dealt, number)
-            batches[part].append((picked, number, part))
-    shuffled = as_array(shuffle, dealt, tables, ((1,) * len(tables),), object)
-    tasks: Tasks = {(built, p): (partial(build, p), keys) for p, keys in enumerate(batches)}
-    return as_array(tasks, built, [shuffled], ((1,) * len(batches),), object, homes)
+    summaries = dask.compute(*map(dask.delayed(Part.sizes), parts.to_delayed()))
+    return PartitionedGraph(Partitioning(parts, tuple(np.diff(cuts).tolist()), summaries, homes))
 
 
 def _checked_table(edges: Any) -> Any:
@@ -134,7 +134,63 @@ def _checked_table(edges: Any) -> Any:
     return edges[[name for name in ("source", "target", "weight") if name in columns]]
 
 
-def _checked_count(surveys: Sequence[Survey], n_nodes: int | None) -> int:
+def _checked_ends(table: Any) -> Integers:
+    ends = np.empty((len(table), 2), np.int64)
+    if len(table) == 0:
+        return ends
+    for side, name in enumerate(["source", "target"]):
+        column = table[name]
+        if column.hasnans:
+            pair = tuple(table.loc[column.isna().to_numpy(), ["source", "target"]].iloc[0].tolist())
+            raise ValueError(f"The edge {pair!r} lacks an end. Drop the edges with missing values.")
+        if column.dtype.kind not in "iu":
+            raise TypeError(
+                f"edges[{name!r}] must hold integers, got {column.dtype}. Number the nodes 0, 1, … "
+                'first, or convert whole numbers with .astype("int64").'
+            )
+        ids = column.to_numpy()
+        least, most = int(ids.min()), int(ids.max())
+        if least < 0 or most >= 2**63:
+            raise ValueError(
+                f"edges[{name!r}] holds {least if least < 0 else most:,}, but a node's id is its "
+                "row in the signals. Number the nodes 0, 1, … first."
+            )
+        ends[:, side] = ids
+    return ends
+
+
+def _weights(table: Any) -> Floats | None:
+    """A missing weight becomes NaN, which is refused as it is in memory."""
+    if "weight" not in table.columns:
+        return None
+    column = table["weight"]
+    if column.dtype.kind not in "biuf":
+        raise TypeError(
+            f"edges['weight'] must hold real numbers, got {column.dtype}. Convert it first."
+        )
+    return column.to_numpy(np.float64, na_value=np.nan)
+
+
+class _TableSurvey(NamedTuple):
+    """What the client learns about one partition of the table."""
+
+    n_entries: int
+    """Two for each edge."""
+    least: int
+    most: int
+    samples: Integers
+    """Evenly spaced quantiles of the ids."""
+
+
+def _survey(table: Any) -> _TableSurvey:
+    ids = np.sort(_checked_ends(table), axis=None)
+    if len(ids) == 0:
+        return _TableSurvey(0, 0, -1, ids)
+    stride = min(max(len(ids) // _SAMPLES, 1), _SAMPLES)
+    return _TableSurvey(len(ids), int(ids[0]), int(ids[-1]), ids[stride // 2 :: stride].copy())
+
+
+def _checked_count(surveys: Sequence[_TableSurvey], n_nodes: int | None) -> int:
     most = max(each.most for each in surveys)
     if n_nodes is None and most < 0:
         raise ValueError("edges is empty. Pass n_nodes= to make a graph that has no edges.")
@@ -146,13 +202,179 @@ def _checked_count(surveys: Sequence[Survey], n_nodes: int | None) -> int:
     return n_nodes or most + 1
 
 
+def _current_workers() -> Workers:
+    """What the current client knows about each worker, by its address."""
+    try:
+        client = sys.modules["distributed"].default_client()
+    except (KeyError, ValueError):
+        return {}
+    return dict(client.scheduler_info(n_workers=-1)["workers"])
+
+
+def _default_part_count(size: int, workers: Workers) -> int:
+    """Equally many parts for each thread, small enough for its memory, but otherwise few."""
+    threads = sum(each["nthreads"] for each in workers.values()) or thread_count()
+    limits = [
+        each["memory_limit"] / each["nthreads"] for each in workers.values() if each["memory_limit"]
+    ]
+    largest = min([_MAX_PART_SIZE, *(limit / _BYTES_PER_ENTRY for limit in limits)])
+    wanted = max(math.sqrt(size / _ENTRIES_PER_PAIR), size / largest)
+    return min(threads * math.ceil(wanted / threads), _MAX_PARTS)
+
+
 def _check_part_size(n_nodes: int, n_entries: int, n_parts: int) -> None:
-    needed = -(-(n_nodes + n_entries) // MAX_PART_SIZE)
+    needed = -(-(n_nodes + n_entries) // _MAX_PART_SIZE)
     if needed > n_parts:
         remedy = f"Pass n_parts={needed} or more."
-        if needed > MAX_PARTS:
+        if needed > _MAX_PARTS:
             remedy = "If the ids have gaps, number the nodes 0, 1, … first."
         raise ValueError(
             f"{n_nodes:,} nodes and {n_entries:,} entries (two an edge) do not fit in "
-            f"{n_parts:,} parts, each of which holds at most {MAX_PART_SIZE:,} of both. {remedy}"
+            f"{n_parts:,} parts, each of which holds at most {_MAX_PART_SIZE:,} of both. {remedy}"
         )
+
+
+def _balanced_cuts(surveys: Sequence[_TableSurvey], n_nodes: int, n_parts: int) -> Integers:
+    """The first row of each part, and n_nodes. The diagonal counts as one more entry in each row.
+
+    A row is never divided, so a hub or a lack of rows can leave fewer than `n_parts` parts.
+    """
+    samples = np.concatenate([each.samples for each in surveys])
+    shares = [each.n_entries / max(len(each.samples), 1) for each in surveys]
+    rows, which = np.unique(samples, return_inverse=True)
+    entries = np.bincount(which, np.repeat(shares, [len(each.samples) for each in surveys]))
+    through = np.cumsum(entries)
+    # The work that lies before a row: a step at each sampled row, and a slope of 1 elsewhere.
+    places = np.r_[0, np.column_stack([rows, rows + 1]).ravel(), n_nodes]
+    work = places + np.r_[0, np.column_stack([through - entries, through]).ravel(), entries.sum()]
+    cuts = np.interp(np.linspace(0, work[-1], n_parts + 1), work, places)
+    return np.unique(cuts.round().astype(np.int64))
+
+
+def _choose_homes(n_parts: int, workers: Workers) -> tuple[str, ...]:
+    """A worker for each part, in proportion to its threads. Consecutive parts share one."""
+    threads = [address for address, each in workers.items() for _ in range(each["nthreads"])]
+    return tuple(threads[part * len(threads) // n_parts] for part in range(n_parts) if threads)
+
+
+class _EdgeBatch(NamedTuple):
+    ends: Integers
+    """Node ids, of shape (m, 2)."""
+    weights: Floats | None
+
+
+def _lazy_parts(
+    tables: Sequence[Any],
+    surveys: Sequence[_TableSurvey],
+    cuts: Integers,
+    build: Callable[..., Part],
+    homes: Sequence[str],
+) -> Any:
+    """Unlike Dask's shuffle, this keeps the edges in order, so repeats add up as in memory."""
+    dealt, picked, built = new_names("deal", "pick", "build")
+    shuffle: Tasks = {}
+    batches: list[list[Key]] = [[] for _ in cuts[1:]]
+    for number, (table, found) in enumerate(zip(tables, surveys, strict=True)):
+        shuffle[dealt, number] = partial(_deal, cuts, found[:3]), table.key
+        for part in range(_owners(cuts, found.least), _owners(cuts, found.most) + 1):
+            shuffle[picked, number, part] = operator.itemgetter(part), (dealt, number)
+            batches[part].append((picked, number, part))
+    shuffled = as_array(shuffle, dealt, tables, ((1,) * len(tables),), object)
+    tasks: Tasks = {(built, p): (partial(build, p), keys) for p, keys in enumerate(batches)}
+    return as_array(tasks, built, [shuffled], ((1,) * len(batches),), object, homes)
+
+
+def _owners(cuts: Integers, ids: Any) -> Integers:
+    """The part that holds the row of each id."""
+    return np.searchsorted(cuts, ids, side="right") - 1
+
+
+def _deal(cuts: Integers, expected: tuple[int, ...], table: Any) -> list[_EdgeBatch]:
+    """For each part, the edges that have an end in it, in the order of the table.
+
+    `expected` is the count and the range of the ids that `_survey` found.
+    """
+    ends, m = _checked_ends(table), len(table)
+    if (2 * m, ends.min(initial=cuts[-1]), ends.max(initial=-1)) != expected:
+        raise ValueError(
+            "edges gave other rows when it was read a second time. Write it to Parquet first, or "
+            "pass edges.persist()."
+        )
+    weights = _weights(table)
+    first, second = _owners(cuts, ends[:, 0]), _owners(cuts, ends[:, 1])
+    crossing = np.flatnonzero(first != second)
+    keys = np.concatenate([first * m + np.arange(m), second[crossing] * m + crossing])
+    keys.sort()
+    ends = ends.astype(np.int32) if cuts[-1] < 2**31 else ends
+    by_part = np.split(keys, np.searchsorted(keys, m * np.arange(1, len(cuts) - 1)))
+    return [
+        _EdgeBatch(ends.take(rows, axis=0), None if weights is None else weights[rows])
+        for rows in (chosen - part * m for part, chosen in enumerate(by_part))
+    ]
+
+
+def _build_part(
+    cuts: Integers,
+    symmetrize: str | None,
+    duplicates: str | None,
+    number: int,
+    batches: Sequence[_EdgeBatch],
+) -> Part:
+    """The edges that touch a part make a `Graph`, in which the part's own rows are complete.
+
+    So repeats, arcs, self-loops and bad weights are treated by the same code as in memory.
+    """
+    start, stop = int(cuts[number]), int(cuts[number + 1])
+    graph, ids = _touching_graph(batches, start, symmetrize, duplicates)
+    own = slice(*np.searchsorted(ids, [start, stop]))
+    links = without_loops(graph)
+    entries = slice(links.indptr[own.start], links.indptr[own.stop])
+    named = (ids[own] - start).astype(np.int32)
+
+    # Since the matrix is symmetric, the rows outside the part say what it needs and what it gives.
+    is_halo = np.diff(links.indptr) > 0
+    is_halo[own] = False
+    n_halo = int(is_halo.sum())
+    column_of = np.zeros(len(ids), np.int32)
+    column_of[own], column_of[is_halo] = named, stop - start + np.arange(n_halo)
+    borders = links.indptr[np.searchsorted(ids, cuts)]
+    wanted = {
+        other: np.sort(pd.unique(column_of[links.indices[borders[other] : borders[other + 1]]]))
+        for other in np.flatnonzero(np.diff(borders)).tolist()
+        if other != number
+    }
+
+    weights = links.data[entries]
+    return Part(
+        n_rows=stop - start,
+        n_halo=n_halo,
+        named=named,
+        lengths=np.diff(links.indptr[own.start : own.stop + 1]),
+        loops=loop_weights(graph)[own].copy(),
+        degrees=graph.degrees[own].copy(),
+        sums=(links @ np.ones(len(ids)))[own].copy(),
+        columns=column_of[links.indices[entries]],
+        weights=None if (weights == 1).all() else weights.copy(),
+        outlets=_outlets(wanted),
+    )
+
+
+def _touching_graph(
+    batches: Sequence[_EdgeBatch], start: int, symmetrize: str | None, duplicates: str | None
+) -> tuple[Graph, Integers]:
+    """The graph of these edges, and the ascending ids of its nodes."""
+    # The part's first node is added, since a graph must have one.
+    listed = np.concatenate([*(batch.ends.ravel() for batch in batches), [start]], dtype=np.int64)
+    positions, ids = pd.factorize(listed, sort=True)
+    del listed
+    weights = [batch.weights for batch in batches if batch.weights is not None]
+    labels: Any = memoryview(ids)  # Its items are plain integers, as an error should show them.
+    ends = positions[:-1].reshape(-1, 2)
+    edges = Edges(ends, np.concatenate(weights) if weights else None, labels)
+    return graph_from_numbered(edges, symmetrize, duplicates), ids
+
+
+def _outlets(wanted: dict[int, NDArray[np.int32]]) -> Outlets:
+    bounds = accumulate(map(len, wanted.values()), initial=0)
+    spans = {other: slice(*span) for other, span in zip(wanted, pairwise(bounds), strict=True)}
+    return Outlets(np.concatenate([np.empty(0, np.int32), *wanted.values()]), spans)

@@ -1,43 +1,177 @@
-"""One step of a recurrence on one part, as a task that leaves its inputs as they are."""
+"""One step of a recurrence on one part, as a task that hands a new state to the next.
 
+The entries are divided as a step reads them, so no matrix needs a copy of the graph.
+"""
+
+import math
+import weakref
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spectralgcn._backends.cpu.backend import is_for_numba
 from spectralgcn._backends.edge_list import compiled_step, scipy_product
 from spectralgcn._backends.matrix import ScaledAdjacency
-from spectralgcn._backends.protocol import Steps
+from spectralgcn._backends.protocol import CURRENT, Steps
+from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._base.threads import for_row_ranges
-from spectralgcn._signals.door import share_of_cores
-from spectralgcn.distributed._part import Part
-from spectralgcn.distributed._state import Block, State, plain
+from spectralgcn._core.laplacian import degree_divisors
+from spectralgcn._signals.door import (
+    share_of_cores,
+)
+from spectralgcn._stored import Stored
+from spectralgcn.distributed._parts import Part
+from spectralgcn.distributed._tasks import (
+    Offer,
+)
 
 
-class Factors(NamedTuple):
+class Scaling(NamedTuple):
+    """Where each row of a part starts, and its vectors of a `ScaledAdjacency`."""
+
+    indptr: NDArray[np.int32]
+    diagonal: Floats
+    row_divisors: Floats
+    column_divisors: Floats
+
+
+@dataclass(frozen=True)
+class MatrixRule(Stored):
+    """D⁻ᵃ·(D − A)·D⁻ᵇ / unit, or with `self_loops` D̃⁻ᵃ·Ã·D̃⁻ᵇ / unit for Ã = A + self_loops·I."""
+
+    row_power: float
+    column_power: float
+    unit: float = 1.0
+    self_loops: float | None = None
+
+    def transposed(self) -> Self:
+        return replace(self, row_power=self.column_power, column_power=self.row_power)
+
+    def scaling(self, part: Part, halo_degrees: Floats) -> Scaling:
+        degrees = np.concatenate([part.by_row(part.degrees), halo_degrees])
+        if self.self_loops is None:
+            sign, diagonal = -1, part.by_row(part.sums)
+        else:
+            sign, diagonal = 1, part.by_row(part.loops) + self.self_loops
+            degrees += self.self_loops
+        powers = self.row_power, self.row_power + self.column_power
+        rows, both = degree_divisors(degrees[: part.n_rows], *powers)
+        (columns,) = degree_divisors(degrees, self.column_power)
+        return Scaling(part.indptr(), diagonal / both / self.unit, sign * self.unit * rows, columns)
+
+
+class Spares:
+    """Memory for a step's results, taken from those of earlier steps once nothing refers to them.
+
+    Fresh memory has to be mapped and cleared by the system, which takes about as long as the step.
+    At most one free buffer of each size is kept. They are neither spilled nor sent.
+    """
+
+    def __init__(self) -> None:
+        self._free: dict[int, NDArray[np.uint8]] = {}
+
+    def empty(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:
+        size = math.prod(shape) * dtype.itemsize
+        memory = self._free.pop(size, None)
+        if memory is None:
+            # From the start of a cache line, a row of 128 bytes lies on two lines and not three.
+            memory = np.empty(size + 128, np.uint8)
+            memory = memory[-memory.ctypes.data % 128 :][:size]
+        # Every view of `lent` keeps it alive, since NumPy does not look past the memoryview.
+        lent = np.frombuffer(memory.data, dtype)
+        weakref.finalize(lent, _take_back, weakref.ref(self), memory)
+        return lent.reshape(shape)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Spares, ()
+
+
+def _take_back(owner: "weakref.ref[Spares]", memory: NDArray[np.uint8]) -> None:
+    if (spares := owner()) is not None:
+        spares._free[memory.size] = memory
+
+
+@dataclass(frozen=True, eq=False)
+class _State(Offer):
+    """One part's share of a panel. `values` is the newest iterate.
+
+    A block that will not be read has no rows.
+    """
+
+    previous: Array
+    terms: Array
+    """Of shape (count, rows, width)."""
+    scaling: Scaling
+    spares: Spares
+    n_bytes: int
+
+    def __sizeof__(self) -> int:
+        return self.n_bytes
+
+
+def reserve(rule: MatrixRule, steps: Steps, nothing: Array, part: Part, halo: Floats) -> _State:
+    """A state with no signal yet, which already counts with the size that it will have.
+
+    Dask runs a task where most of its input is. This one runs beside the part, and then the signal
+    comes to the state. Otherwise the part would go wherever the signal happened to be read.
+    `nothing` is a block with no rows, and `halo` holds the degrees of the part's halo.
+    """
+    scaling = rule.scaling(part, halo)
+    read, written = (0 if w is None else w.shape[1] for w in (steps.gather, steps.scatter))
+    n_iterates = 3 if steps.carry.any() else 2
+    n_blocks = n_iterates + read + 2 * written  # A term that a step writes has a spare.
+    n_bytes = n_blocks * part.n_rows * nothing.shape[1] * nothing.itemsize
+    n_bytes += sum(vector.nbytes for vector in scaling) + part.outlets.rows.nbytes
+    terms = np.empty((read + written, *nothing.shape), nothing.dtype)
+    return _State(nothing, part.outlets, nothing, terms, scaling, Spares(), n_bytes)
+
+
+def load(state: _State, current: Array | None, terms: Sequence[Array]) -> _State:
+    """Terms that are not given are zero."""
+    if current is not None:
+        state = replace(state, values=_plain(current))
+    if len(terms) == 1:
+        stacked = terms[0][None]
+    elif terms:
+        stacked = np.stack(terms)
+    else:
+        stacked = np.zeros((len(state.terms), *state.values.shape), state.values.dtype)
+    return replace(state, terms=_plain(stacked))
+
+
+def stored(slot: int, state: _State) -> Array:
+    return state.values if slot == CURRENT else state.terms[slot]
+
+
+def _plain(array: Array) -> Array:
+    """Row-major and aligned, which an array that came over the network or from disk may not be."""
+    return np.require(array, requirements=["C", "A"])
+
+
+class StepRow(NamedTuple):
     """One row of `Steps`."""
 
     scale: float
     shift: float
     carry: float
-    gather: tuple[float, ...]
-    scatter: tuple[float, ...]
+    gather: Sequence[float]
+    scatter: Sequence[float]
     keeps_previous: bool
     """Whether the next step will read the iterate before the new one."""
 
     @classmethod
-    def of(cls, steps: Steps, k: int) -> "Factors":
-        weights = [() if w is None else tuple(w[k].tolist()) for w in (steps.gather, steps.scatter)]
+    def of(cls, steps: Steps, k: int) -> "StepRow":
+        gather = () if steps.gather is None else steps.gather[k].tolist()
+        scatter = () if steps.scatter is None else steps.scatter[k].tolist()
         scale, shift, carry = (float(each[k]) for each in (steps.scale, steps.shift, steps.carry))
-        return cls(
-            scale, shift, carry, weights[0], weights[1], bool(steps.carry[k + 1 : k + 2].any())
-        )
+        return cls(scale, shift, carry, gather, scatter, bool(steps.carry[k + 1 : k + 2].any()))
 
 
-class Job(NamedTuple):
+class JobSize(NamedTuple):
     """The size of the whole call, so that all its tasks choose alike."""
 
     multiplications: int
@@ -46,49 +180,49 @@ class Job(NamedTuple):
 
 
 def advance(
-    factors: Factors, job: Job, part: Part, state: State, received: Sequence[Block]
-) -> State:
+    row: StepRow, job: JobSize, part: Part, state: _State, received: Sequence[Array]
+) -> _State:
     nothing = np.empty((0, state.terms.shape[2]), state.terms.dtype)
     halo = np.concatenate([nothing, *received])
     step = _compiled_step if is_for_numba(job.multiplications) else _scipy_step
     # The whole result is checked for overflow.
     with share_of_cores(job.n_tasks), np.errstate(over="ignore", invalid="ignore"):
-        new, terms = step(factors, part, state, halo)
-    previous = state.values if factors.keeps_previous else nothing
+        new, terms = step(row, part, state, halo)
+    previous = state.values if row.keeps_previous else nothing
     return replace(state, values=new, previous=previous, terms=terms)
 
 
-def _compiled_step(factors: Factors, part: Part, state: State, halo: Block) -> tuple[Block, Block]:
+def _compiled_step(row: StepRow, part: Part, state: _State, halo: Array) -> tuple[Array, Array]:
     _, n_rows, width = state.terms.shape
     new = state.spares.empty((n_rows, width), halo.dtype)
-    new_terms = state.spares.empty((len(factors.scatter), n_rows, width), halo.dtype)
-    weights = np.empty(0) if part.weights is None else part.weights
-    matrix: list[Block] = [part.columns, weights, *state.scaling]
+    new_terms = state.spares.empty((len(row.scatter), n_rows, width), halo.dtype)
+    entries = np.empty(0) if part.weights is None else part.weights
+    matrix: list[Array] = [part.columns, entries, *state.scaling]
     step = partial(
         compiled_step(halo.dtype, width),
-        tuple(map(plain, matrix)),
-        tuple(map(np.array, (factors[:3], factors.gather, factors.scatter))),
-        tuple(map(plain, (state.values, halo, state.previous, state.terms))),
+        tuple(map(_plain, matrix)),
+        tuple(map(np.array, (row[:3], row.gather, row.scatter))),
+        tuple(map(_plain, (state.values, halo, state.previous, state.terms))),
         (new, new_terms),
     )
     for_row_ranges(step, n_rows, (len(part.columns) + n_rows) * width)
-    return new, new_terms if factors.scatter else state.terms
+    return new, new_terms if row.scatter else state.terms
 
 
-def _scipy_step(factors: Factors, part: Part, state: State, halo: Block) -> tuple[Block, Block]:
+def _scipy_step(row: StepRow, part: Part, state: _State, halo: Array) -> tuple[Array, Array]:
     """The path of small jobs, and the reference for the compiled step."""
     current, terms = state.values, state.terms
     new = np.zeros(terms.shape[1:], halo.dtype)
-    if factors.scale:
+    if row.scale:
         links = part.links()
         matrix = ScaledAdjacency(links, *state.scaling[1:])
         links.data = matrix.off_diagonal()
         beside = scipy_product(links, np.concatenate([current, halo]))
-        new += factors.scale * (beside + matrix.diagonal[:, None] * current)
-    weights = factors.shift, factors.carry, *factors.gather
-    for weight, operand in zip(weights, [current, state.previous, *terms], strict=False):
+        new += row.scale * (beside + matrix.diagonal[:, None] * current)
+    others = row.shift, row.carry, *row.gather
+    for weight, operand in zip(others, [current, state.previous, *terms], strict=False):
         if weight:
             new += weight * operand
-    if factors.scatter:
-        terms = terms + np.array(factors.scatter, new.dtype)[:, None, None] * new
+    if row.scatter:
+        terms = terms + np.array(row.scatter, new.dtype)[:, None, None] * new
     return new, terms

@@ -1,6 +1,7 @@
 """The pieces of every task graph here: a value for each part, and rows sent between the parts.
 
-No task changes its inputs, so Dask may move, spill or repeat any of them.
+No task changes its inputs, so Dask may move, spill or repeat any of them. The second item of each
+task's key is the number of its part.
 """
 
 import uuid
@@ -19,7 +20,6 @@ from spectralgcn._stored import Stored
 
 Key: TypeAlias = tuple[Any, ...]
 Tasks: TypeAlias = dict[Key, Any]
-Chunks: TypeAlias = tuple[tuple[int, ...], ...]
 
 
 class Spillable:
@@ -77,7 +77,7 @@ def as_array(
     tasks: Tasks,
     name: str,
     inputs: Sequence[Any],
-    chunks: Chunks,
+    chunks: Any,
     dtype: Any,
     homes: Sequence[str] = (),
 ) -> Any:

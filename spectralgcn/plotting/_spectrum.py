@@ -8,8 +8,7 @@ from spectralgcn._analysis.density.density import spectral_density, spectral_ene
 from spectralgcn._analysis.density.estimate import SpectralDensity
 from spectralgcn._base.arrays import Floats
 from spectralgcn._core.fourier import FourierBasis
-from spectralgcn._core.graph.partitioned import refuse_partitioned
-from spectralgcn._core.laplacian import Laplacian
+from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn.plotting._style import EIGENVALUE, add_legend, finish_chart, new_axes
 from spectralgcn.plotting._values import host_signal
 
@@ -56,17 +55,16 @@ def plot_spectrum(
     >>> ax.get_yscale()
     'log'
     """
-    refuse_partitioned(L_or_basis)
     if not isinstance(L_or_basis, Laplacian | FourierBasis):
         raise TypeError(
             f"L_or_basis must be a Laplacian or a FourierBasis, got {type(L_or_basis).__name__}. "
             "Make one from a graph with spectralgcn.laplacian(graph, kind)."
         )
-    L = L_or_basis if isinstance(L_or_basis, Laplacian) else L_or_basis.laplacian
+    if isinstance(L_or_basis, Laplacian):
+        L, (start, end) = L_or_basis, spectrum_of(L_or_basis).interval
+    else:
+        L, (start, end) = L_or_basis.laplacian, L_or_basis.eigenvalues[[0, -1]]
     signal = None if x is None else host_signal(x, L.graph).reshape(L.graph.n_nodes, -1)
-    start, end = (
-        L.interval if isinstance(L_or_basis, Laplacian) else L_or_basis.eigenvalues[[0, -1]]
-    )
     edges = np.linspace(start, end if end > start else start + 1, _BANDS + 1)
     ax = ax or new_axes()
 

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 import spectralgcn as sg
 from tests.distributed.graphs import assert_same, both, da, dd, partition, power_law, table
 
+_partition = pytest.importorskip("spectralgcn.distributed._partition")
+
 EDGES = st.lists(st.tuples(*[st.integers(0, 7)] * 2, st.sampled_from([0, 1, 1, 0.1])), max_size=12)
 
 
@@ -39,6 +41,29 @@ def test_parts_are_balanced_by_entries():
     graph = partition(table(ends, npartitions=3), n_parts=8)
     assert max(graph.part_entries) < 1.03 * min(graph.part_entries)
     assert max(graph.part_rows) > 5 * min(graph.part_rows)
+
+
+def workers(*threads, memory_limit=0):
+    return {f"w{k}": {"nthreads": n, "memory_limit": memory_limit} for k, n in enumerate(threads)}
+
+
+@pytest.mark.parametrize(
+    ("size", "memory_limit", "expected"),
+    [
+        (100, 0, 4),  # One for each thread.
+        (99 * 2**22, 0, 12),  # Ten would give each pair enough entries.
+        (10**7, 8 * 10**8, 12),  # Ten would leave 400 bytes for each entry.
+        (2**50, 0, 4096),
+    ],
+)
+def test_the_default_number_of_parts(size, memory_limit, expected):
+    found = _partition._default_part_count(size, workers(2, 2, memory_limit=memory_limit))
+    assert found == expected
+
+
+def test_workers_get_consecutive_parts_in_proportion_to_their_threads():
+    assert _partition._choose_homes(6, workers(1, 2)) == ("w0",) * 2 + ("w1",) * 4
+    assert _partition._choose_homes(6, {}) == ()
 
 
 def test_more_parts_than_nodes_and_no_edges():

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-Spares = pytest.importorskip("spectralgcn.distributed._spares").Spares
+Spares = pytest.importorskip("spectralgcn.distributed._step").Spares
 FLOAT = np.dtype(np.float64)
 
 
