@@ -269,8 +269,8 @@ RECORDS = {
         hops="degree",
         normalization="_normalization",
     ),
-    "cached edges": _record("spectralgcn.pyg._propagation:Propagation", "edges"),
-    "edges": _record("spectralgcn.pyg._edges:Edges", "sources targets weights n"),
+    "cached edges": _record("spectralgcn.pyg._propagation:EdgeProduct", "edges"),
+    "edges": _record("spectralgcn.pyg._edges:EdgeTensors", "sources targets weights n"),
 }
 
 # The fields of a layer are the attributes that torch knows nothing of.
@@ -291,6 +291,8 @@ LAYERS = {
     "lazy linear": _record("spectralgcn.pyg._layer:LazyLinear"),
     "lazy Glorot linear": _record("spectralgcn.pyg._layer:LazyGlorotLinear"),
 }
+_IMPLIED = {"ChebyshevResponse": {"_basis": "chebyshev", "_jacobi": (1.0, 1.0)}}
+"""The attributes that every layer of a tag has, and that therefore need no field."""
 
 MIGRATIONS: dict[tuple[str, int], Callable[[Fields], Fields]] = {}
 """From the fields of a tag at a version to those at the next one."""
@@ -321,7 +323,7 @@ def record_of(value: Any) -> tuple[str, int, Fields] | None:
 def record_and_state_of(layer: Any) -> tuple[tuple[str, int, Fields], Fields]:
     tag = layer_tag(layer)
     record = LAYERS[tag]
-    own = set(record.fields.values())
+    own = {*record.fields.values(), *_IMPLIED.get(tag, ())}
     state = {name: value for name, value in layer.__getstate__().items() if name not in own}
     subclass = None if tag_of(type(layer)) else type(layer)
     return (tag, record.version, _fields(record, layer) | {"subclass": subclass}), state
@@ -347,7 +349,7 @@ def build(tag: str, version: int, fields: Fields) -> Any:
 
 def layer_attributes(tag: str, fields: Fields) -> dict[Any, Any]:
     """A Laplacian, filter or basis goes into a holder, which copies it to each GPU."""
-    attributes = {}
+    attributes: dict[Any, Any] = dict(_IMPLIED.get(tag, {}))
     for name, attribute in LAYERS[tag].fields.items():
         value = _internal(name, fields[name])
         is_movable = hasattr(value, "backend")

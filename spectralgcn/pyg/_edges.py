@@ -1,8 +1,9 @@
-"""PyG's list of edges, checked, and the two ways in which PyG normalizes it.
+"""PyG's list of edges, checked, and the matrices that PyG makes of it.
 
 All of this is written in torch's operations, so gradients reach the edge weights.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import torch
@@ -12,7 +13,7 @@ from spectralgcn._stored import stored_tuple
 
 
 @stored_tuple
-class Edges(NamedTuple):
+class EdgeTensors(NamedTuple):
     """The matrix that has weights[e] in row targets[e] and column sources[e]. Repeats add up."""
 
     sources: Tensor
@@ -20,34 +21,36 @@ class Edges(NamedTuple):
     weights: Tensor
     n: int
 
-    def reversed(self) -> "Edges":
-        return Edges(self.targets, self.sources, self.weights, self.n)
+    def reversed(self) -> "EdgeTensors":
+        return EdgeTensors(self.targets, self.sources, self.weights, self.n)
 
-    def select(self, chosen: Tensor) -> "Edges":
+    def select(self, chosen: Tensor) -> "EdgeTensors":
         parts = self.sources, self.targets, self.weights
         sources, targets, weights = (part.masked_select(chosen) for part in parts)
-        return Edges(sources, targets, weights, self.n)
+        return EdgeTensors(sources, targets, weights, self.n)
 
-    def without_loops(self) -> "Edges":
+    def without_loops(self) -> "EdgeTensors":
         links = self.sources != self.targets
         return self if links.all() else self.select(links)
 
-    def with_loops(self, weights: Tensor) -> "Edges":
+    def with_loops(self, weights: Tensor) -> "EdgeTensors":
         """One more edge from each node to itself, after all the others."""
         nodes = torch.arange(self.n, dtype=self.sources.dtype, device=self.sources.device)
         sources, targets = torch.cat([self.sources, nodes]), torch.cat([self.targets, nodes])
-        return Edges(sources, targets, torch.cat([self.weights, weights]), self.n)
+        return EdgeTensors(sources, targets, torch.cat([self.weights, weights]), self.n)
 
     def sums_at(self, ends: Tensor) -> Tensor:
         return self.weights.new_zeros(self.n).scatter_add(0, ends.long(), self.weights)
 
-    def scaled(self, factors: Tensor) -> "Edges":
+    def scaled(self, factors: Tensor) -> "EdgeTensors":
         """Each weight multiplied by the factors at both of its ends."""
         first, second = (factors.index_select(0, ends) for ends in (self.sources, self.targets))
         return self._replace(weights=first * self.weights * second)
 
 
-def read_edges(edge_index: Any, edge_weight: Tensor | None, n: int, dtype: torch.dtype) -> Edges:
+def read_edges(
+    edge_index: Any, edge_weight: Tensor | None, n: int, dtype: torch.dtype
+) -> EdgeTensors:
     """The edges of a (2, E) tensor. They weigh 1, in `dtype`, unless weights are given."""
     if hasattr(edge_index, "as_tensor"):  # PyG's EdgeIndex.
         edge_index = edge_index.as_tensor()
@@ -79,10 +82,10 @@ def read_edges(edge_index: Any, edge_weight: Tensor | None, n: int, dtype: torch
     elif edge_weight.is_complex():
         raise TypeError(f"edge_weight must be real, got {edge_weight.dtype}.")
     weights = edge_weight if edge_weight.is_floating_point() else edge_weight.to(dtype)
-    return Edges(edge_index[0], edge_index[1], weights.reshape(count), n)
+    return EdgeTensors(edge_index[0], edge_index[1], weights.reshape(count), n)
 
 
-def read_sparse(adj_t: Tensor, n: int) -> Edges:
+def read_sparse(adj_t: Tensor, n: int) -> EdgeTensors:
     """The edges of a sparse tensor with a row for each target, as PyG's ``adj_t`` has."""
     if adj_t.shape != (n, n) or adj_t.dense_dim():
         raise ValueError(
@@ -93,7 +96,7 @@ def read_sparse(adj_t: Tensor, n: int) -> Edges:
     return read_edges(entries.indices(), entries.values(), n, torch.get_default_dtype()).reversed()
 
 
-def with_one_loop_each(edges: Edges, default: float) -> Edges:
+def with_one_loop_each(edges: EdgeTensors, default: float) -> EdgeTensors:
     """A node keeps the last of its self-loops, and gets one of weight `default` if it has none."""
     links, weights = edges.without_loops(), edges.weights.new_full((edges.n,), default)
     if links is not edges:
@@ -102,12 +105,12 @@ def with_one_loop_each(edges: Edges, default: float) -> Edges:
     return links.with_loops(weights)
 
 
-def normalized(edges: Edges) -> Edges:
+def normalized(edges: EdgeTensors) -> EdgeTensors:
     """D^-½·A·D^-½, with the degrees summed at the targets."""
     return edges.scaled(_power(edges.sums_at(edges.targets), -0.5))
 
 
-def laplacian(edges: Edges, normalization: str | None) -> Edges:
+def laplacian(edges: EdgeTensors, normalization: str | None) -> EdgeTensors:
     """PyG's Laplacian, with its diagonal last. Degrees are summed at the sources, without loops."""
     links = edges.without_loops()
     degrees = links.sums_at(links.sources)
@@ -118,6 +121,29 @@ def laplacian(edges: Edges, normalization: str | None) -> Edges:
         links = links._replace(weights=shares * links.weights)
     diagonal = degrees if normalization is None else torch.ones_like(degrees)
     return links._replace(weights=-links.weights).with_loops(diagonal)
+
+
+def rescaled(
+    L: EdgeTensors, lambda_max: Any, batch: Tensor | None, dtype: torch.dtype
+) -> EdgeTensors:
+    """2L/lambda_max − I, for a Laplacian whose diagonal comes last."""
+    if L.n == 0:
+        return L
+    if lambda_max is None:
+        lambda_max = 2 * L.weights.max()
+    elif not isinstance(lambda_max, Tensor):
+        lambda_max = torch.tensor(lambda_max, dtype=dtype, device=L.weights.device)
+    if lambda_max.numel() > 1:
+        if batch is None or batch.shape != (L.n,):
+            raise ValueError(
+                f"lambda_max has {lambda_max.numel()} values, so batch must give the graph of each "
+                f"of the {L.n} nodes, got {batch if batch is None else tuple(batch.shape)}."
+            )
+        lambda_max = lambda_max[batch].index_select(0, L.sources)
+    weights = (2 * L.weights / lambda_max).reshape(-1)
+    weights = weights.masked_fill(weights == math.inf, 0)  # As PyG does for lambda_max = 0.
+    weights[-L.n :] -= 1
+    return L._replace(weights=weights)
 
 
 def _power(degrees: Tensor, exponent: float) -> Tensor:

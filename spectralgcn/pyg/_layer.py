@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from spectralgcn._base.checks import check_choice, check_integer
 from spectralgcn._stored import StoredLayer
-from spectralgcn.pyg._edges import Edges
+from spectralgcn.pyg._edges import EdgeTensors
 
 
 class Layer(StoredLayer, nn.Module):
@@ -69,7 +69,7 @@ class Layer(StoredLayer, nn.Module):
             )
         return x.shape[-2]
 
-    def _directed(self, edges: Edges) -> Edges:
+    def _directed(self, edges: EdgeTensors) -> EdgeTensors:
         return edges if self.flow == "source_to_target" else edges.reversed()
 
 
@@ -106,6 +106,11 @@ def linear(in_channels: int, out_channels: int, *, bias: bool, glorot: bool) -> 
     if check_integer("in_channels", in_channels, at_least=-1) > 0:
         return (GlorotLinear if glorot else nn.Linear)(in_channels, out_channels, bias)
     return (LazyGlorotLinear if glorot else LazyLinear)(out_channels, bias)
+
+
+def can_be_bypassed(lin: nn.Linear) -> bool:
+    """Whether its weight is ready without a call. A lazy or pruned one sets it in a hook."""
+    return not lin._forward_pre_hooks
 
 
 def optional_bias(out_channels: int, bias: bool) -> nn.Parameter | None:

@@ -1,32 +1,38 @@
 """The product of a list of edges with node features, differentiable in both."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 
-from spectralgcn._backends.protocol import Steps
+from spectralgcn._backends import get_backend
+from spectralgcn._backends.edge_list import listed_product
+from spectralgcn._backends.matrix import ScaledAdjacency
+from spectralgcn._base.arrays import Array
+from spectralgcn._base.threads import for_each
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.operator import SparseOperator
-from spectralgcn._numerics.recurrences import walk_terms
+from spectralgcn._numerics.operator import SparseOperator, real_columns
 from spectralgcn._stored import Stored
-from spectralgcn.pyg._edges import Edges
-from spectralgcn.pyg._host import Pattern
-from spectralgcn.torch._exchange import in_working_precision
-from spectralgcn.torch._series import Series
+from spectralgcn.pyg._edges import EdgeTensors
+from spectralgcn.torch._autograd import LinearMap, Side, WeightedSum
+from spectralgcn.torch._operations import Polynomials
+from spectralgcn.torch._tensors import in_working_precision
 
-UNIT_INTERVAL = Interval(-1.0, 1.0)
+_HOST = get_backend("numpy")
+_VALUES_IN_A_TASK = 2**17
 
 
-class Propagation(Stored):
+class EdgeProduct(Stored):
     """x ↦ scale·M·x for features of shape (..., n, channels), in the wider of their dtypes."""
 
-    def __init__(self, edges: Edges) -> None:
+    def __init__(self, edges: EdgeTensors) -> None:
         self.edges = edges
 
     def __call__(self, x: Tensor, scale: float = 1.0) -> Tensor:
@@ -42,7 +48,7 @@ class Propagation(Stored):
         if self.is_constant:
             return self._pattern.series(self._weights, scale)(signal)
         weights = scale * self.edges.weights
-        return in_working_precision(lambda z: Series.apply(weights, z, self._pattern), signal)
+        return in_working_precision(lambda z: WeightedSum.apply(weights, z, self._pattern), signal)
 
     def _in_torch(self, x: Tensor, scale: float) -> Tensor:
         sources, targets, weights, _ = self.edges
@@ -56,8 +62,9 @@ class Propagation(Stored):
         is_tracked = weights.requires_grad and torch.is_grad_enabled()
         return not is_tracked and unpack_dual(weights).tangent is None
 
-    def as_operator(self) -> SparseOperator:
-        return self._pattern.operator(self._weights)
+    def polynomials(self, degree: int) -> Polynomials:
+        """The Chebyshev polynomials of M, on the host. They give the weights no gradient."""
+        return Polynomials(self._pattern.operator(self._weights), Interval(-1.0, 1.0), degree)
 
     @cached_property
     def _weights(self) -> NDArray[Any]:
@@ -66,15 +73,18 @@ class Propagation(Stored):
         return weights.to(torch.promote_types(weights.dtype, torch.float32), copy=True).numpy()
 
     @cached_property
-    def _pattern(self) -> Pattern:
+    def _pattern(self) -> "_Pattern":
         sources, targets, _, n = self.edges
-        return Pattern(sources.numpy().astype(np.int32), targets.numpy().astype(np.int32), n)
+        return _Pattern(sources.numpy().astype(np.int32), targets.numpy().astype(np.int32), n)
 
     def chebyshev_terms(self, x: Tensor, degree: int) -> Iterator[Tensor]:
-        """T_0(M)·x … T_degree(M)·x, from the library's recurrence run on tensors."""
-        panel: Any = _TensorPanel(self)
-        for _ in walk_terms(panel, UNIT_INTERVAL, degree, x, [None]):
-            yield panel.current
+        """T_0 = x, T_1 = M·x and T_k = 2·M·T_(k−1) − T_(k−2), up to T_degree."""
+        previous = current = x
+        yield current
+        for k in range(1, degree + 1):
+            following = self(x) if k == 1 else self(current, scale=2).sub_(previous)
+            previous, current = current, following
+            yield current
 
 
 def runs_on_host(x: Tensor) -> bool:
@@ -90,27 +100,55 @@ def accumulate(total: Tensor, term: Tensor | None) -> Tensor:
     return (total.add_(term) if in_place else total + term).contiguous()
 
 
-class _TensorPanel:
-    """The operator and the panel that `walk_terms` needs, on tensors that autograd follows."""
+@dataclass(frozen=True, eq=False)
+class _Pattern:
+    """One matrix for each edge, with a single 1. Their weighted sum is the graph's matrix.
 
-    unit = 1.0
-    columns = slice(None)
+    Written in this way it is a `Family` whose coefficients are the edge weights, so the autograd
+    functions of a Chebyshev series also give the gradient for those weights.
+    """
 
-    def __init__(self, propagate: Propagation) -> None:
-        self._propagate = propagate
+    sources: NDArray[np.int32]
+    targets: NDArray[np.int32]
+    n: int
 
-    def panels(self, *_: Any) -> Iterator["_TensorPanel"]:
-        yield self
+    def __len__(self) -> int:
+        return len(self.sources)
 
-    def load(self, _: int, signal: Tensor) -> None:
-        self._previous = self.current = signal
+    @property
+    def transposed(self) -> "_Pattern":
+        return _Pattern(self.targets, self.sources, self.n)
 
-    def store(self, *_: Any) -> None:
-        """The caller takes `current` itself, which saves a copy."""
+    def series(self, coefficients: NDArray[Any], scale: float = 1.0) -> LinearMap:
+        there, back = (
+            partial(each._product, coefficients, scale) for each in (self, self.transposed)
+        )
+        return LinearMap(there, back, Side(self.n), Side(self.n), _HOST)
 
-    def run(self, steps: Steps) -> None:
-        # The interval is centred on 0, so no step has a shift.
-        for scale, carry in zip(steps.scale.tolist(), steps.carry.tolist(), strict=True):
-            new = self._propagate(self.current, scale)
-            new = new.add_(self._previous, alpha=carry) if carry else new
-            self._previous, self.current = self.current, new
+    def moments(self, x: Array, y: Array) -> Array:
+        """Re ⟨y[target], x[source]⟩ for each edge, with only a few edges' rows in memory."""
+        x, y = (
+            real_columns(np.ascontiguousarray(each.reshape(self.n, -1)), _HOST) for each in (x, y)
+        )
+        dots, step = np.empty(len(self), x.dtype), _VALUES_IN_A_TASK // x.shape[1] + 1
+
+        def fill(start: int) -> None:
+            some = slice(start, start + step)
+            rows = x.take(self.sources[some], axis=0), y.take(self.targets[some], axis=0)
+            np.einsum("ec,ec->e", *rows, out=dots[some])
+
+        for_each(fill, range(0, len(self), step))
+        return dots
+
+    def operator(self, weights: NDArray[Any]) -> SparseOperator:
+        """The matrix in the form that the library's recurrences take."""
+        sources, targets, n = self.sources, self.targets, self.n
+        weights, loops = weights.astype(np.float64, copy=False), sources == targets
+        diagonal = np.bincount(sources[loops], weights[loops], n).astype(np.float64, copy=False)
+        links = coo_array((weights[~loops], (targets[~loops], sources[~loops])), (n, n)).tocsr()
+        matrix = ScaledAdjacency(links, diagonal, np.ones(n), np.ones(n), symmetric_links=False)
+        return SparseOperator(matrix, _HOST, symmetric=False)
+
+    def _product(self, weights: NDArray[Any], scale: float, block: Array) -> Array:
+        signal = real_columns(block, _HOST)
+        return listed_product(self.sources, self.targets, weights, signal, scale).view(block.dtype)

@@ -4,8 +4,7 @@ from spectralgcn._base.errors import needs_extra
 from spectralgcn._stored import publish as _publish
 
 with needs_extra("sklearn"):
-    from spectralgcn.sklearn._clustering import SpectralClustering
-    from spectralgcn.sklearn._embedding import SpectralEmbedding
+    from spectralgcn.sklearn._estimators import SpectralClustering, SpectralEmbedding
 
 __all__ = ["SpectralClustering", "SpectralEmbedding"]
 

@@ -1,31 +1,35 @@
-"""What the layers share: a graph that follows the features' device, and weights."""
+"""What the layers share: weights, checkpoints, and a graph that follows the features' device."""
 
 import math
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from spectralgcn._base.checks import check_integer
 from spectralgcn._base.errors import warn
+from spectralgcn._core.filters.base import Filter
+from spectralgcn._core.filters.chebyshev import checked_interval
+from spectralgcn._core.fourier import FourierBasis
+from spectralgcn._core.laplacian import Laplacian, spectrum_of
+from spectralgcn._numerics.interval import Interval
+from spectralgcn._numerics.lanczos import extreme_ritz_value
 from spectralgcn._stored import StoredLayer
+from spectralgcn.torch._operations import Polynomials
+from spectralgcn.torch._tensors import Device
 
+_MAX_DEGREE = 1_000
+_LANCZOS_STEPS = 40
+"""The steps, beyond the degree, that look for an eigenvalue below the layer's interval."""
 
-class _Movable(Protocol):
-    @property
-    def backend(self) -> str: ...
-
-    def to(self, backend: str) -> Self: ...
-
-
-Value = TypeVar("Value", bound=_Movable)
+Value = TypeVar("Value", Laplacian, Filter, FourierBasis)
 
 
 class DeviceCopies(Generic[Value]):
-    """A filter or a basis, which is copied to a GPU when the first features arrive there."""
+    """A Laplacian, filter or basis, which is copied to a GPU when features first arrive there."""
 
     def __init__(self, value: Value) -> None:
-        self.value = value
+        self.value: Value = value
         self._gpu_copies: dict[torch.device, Value] = {}
 
     def on_device_of(self, x: Tensor) -> Value:
@@ -40,22 +44,16 @@ class DeviceCopies(Generic[Value]):
         return self
 
 
-class MixingLayer(StoredLayer, nn.Module):
-    """A layer whose weight is a stack of (in_channels, out_channels) matrices, with a bias."""
+class GraphLayer(StoredLayer, nn.Module):
+    """A layer on one graph. Its parameters are weights and a bias, unless it makes its own."""
 
-    def __init__(
-        self,
-        stack: tuple[int, ...],
-        in_channels: int,
-        out_channels: int,
-        bias: bool,
-        device: torch.device | str | None,
-        dtype: torch.dtype | None,
+    def _add_weights(
+        self, shape: tuple[int, ...], bias: bool, device: Device, dtype: torch.dtype | None
     ) -> None:
-        super().__init__()
-        self.in_channels = check_integer("in_channels", in_channels, at_least=1)
-        self.out_channels = check_integer("out_channels", out_channels, at_least=1)
-        shape = (*stack, self.in_channels, self.out_channels)
+        """A stack of matrices, whose shape ends with the numbers of input and output channels."""
+        self.in_channels = check_integer("in_channels", shape[-2], at_least=1)
+        self.out_channels = check_integer("out_channels", shape[-1], at_least=1)
+        shape = (*shape[:-2], self.in_channels, self.out_channels)
         self.weight = nn.Parameter(torch.empty(shape, device=device, dtype=dtype))
         self.bias = nn.Parameter(self.weight.new_empty(self.out_channels)) if bias else None
         self.reset_parameters()
@@ -72,8 +70,114 @@ class MixingLayer(StoredLayer, nn.Module):
         y = y.movedim(0, -2).contiguous()
         return y if self.bias is None else y + self.bias.to(y.dtype)
 
-    def extra_repr(self) -> str:
+    @property
+    def _channels_repr(self) -> str:
         return f"{self.in_channels}, {self.out_channels}, bias={self.bias is not None}"
+
+    @property
+    def _convention(self) -> str | None:
+        """The basis and the kind of Laplacian that give the parameters their meaning, if any."""
+        return None
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        if self._convention:  # In the metadata, it adds no key that a strict load would ask for.
+            metadata = getattr(destination, "_metadata", {}).get(prefix[:-1], {})
+            metadata["convention"] = self._convention
+
+    def _load_from_state_dict(self, state: Any, prefix: str, metadata: Any, *others: Any) -> None:
+        saved = metadata.get("convention", self._convention)
+        if self._convention and saved != self._convention:
+            warn(
+                f"The parameters {prefix}* were saved for {saved}, but this layer has "
+                f"{self._convention}, where they mean another filter. Make the layer as it was "
+                "made for training."
+            )
+        super()._load_from_state_dict(state, prefix, metadata, *others)
+
+
+class PolynomialLayer(GraphLayer):
+    """A layer whose parameters mean a polynomial on one interval, for one kind of Laplacian."""
+
+    def __init__(self, L: Laplacian, degree: int, lambda_max: float | None) -> None:
+        super().__init__()
+        self._degree = check_integer("degree", degree, at_most=_MAX_DEGREE)
+        interval = checked_interval(spectrum_of(L), lambda_max, self._degree)
+        self._laplacian = DeviceCopies(L)
+        # With no edges L is 0 and any interval will do, but another graph may need a real one.
+        self._interval = interval if interval.width else interval._replace(upper=interval.lower + 2)
+
+    @property
+    def degree(self) -> int:
+        """The degree of the polynomial, which is the number of hops that the layer reaches."""
+        return self._degree
+
+    @property
+    def lambda_max(self) -> float:
+        """The upper end of the interval that the parameters refer to."""
+        return self._interval.upper
+
+    @property
+    def _polynomial_repr(self) -> str:
+        return f"degree={self.degree}, lambda_max={self.lambda_max:.4g}"
+
+    @property
+    def _basis_name(self) -> str:
+        return "chebyshev"
+
+    @property
+    def _convention(self) -> str:
+        return f"the {self._basis_name} basis on a {self._laplacian.value.kind} Laplacian"
+
+    def get_extra_state(self) -> Tensor:
+        """Save the interval, since the parameters would mean another filter on another one."""
+        ends = self._interval if self._interval.lower else self._interval.upper
+        return torch.tensor(ends, dtype=torch.float64, device="cpu")
+
+    def set_extra_state(self, state: Tensor) -> None:
+        """Restore a saved interval, which must cover the eigenvalues of the layer's Laplacian."""
+        interval = Interval(*state.tolist()) if state.numel() == 2 else Interval(0.0, float(state))
+        if interval != self._interval:
+            _check_covers(interval, self._laplacian.value, self._degree)
+            self._interval = interval
+
+    def _polynomials(self, x: Tensor, L: Laplacian | None) -> Polynomials:
+        copies = self._laplacian
+        if L is not None and L is not copies.value:
+            refuse_edge_index(L, 0, "laplacian(Graph.from_edge_index(edge_index), kind)")
+            _check_covers(self._interval, L, self._degree)
+            if L.kind != copies.value.kind:
+                warn(
+                    f"L is a {L.kind} Laplacian, but the layer's parameters are for a "
+                    f"{copies.value.kind} one, so they mean another filter here. Pass a "
+                    "Laplacian of the layer's kind."
+                )
+            copies = DeviceCopies(L)
+        operator = spectrum_of(copies.on_device_of(x)).operator
+        return Polynomials(operator, self._interval, self._degree)
+
+
+def _check_covers(interval: Interval, L: Laplacian, degree: int) -> None:
+    spectrum = spectrum_of(L)
+    problem = (
+        f"The layer's parameters refer to the interval [{interval.lower:g}, {interval.upper:g}], "
+        "but this Laplacian has eigenvalues beyond it, where a polynomial diverges."
+    )
+    if spectrum.interval.lower < interval.lower:
+        # A Ritz value never lies below the smallest eigenvalue, so a refusal is always right.
+        reached = extreme_ritz_value(spectrum.twin, 0, _LANCZOS_STEPS + degree)
+        if reached < interval.lower - 1e-12 * interval.width:
+            raise ValueError(
+                f"{problem} One is at most {reached:g}. Make the layer on the Laplacian whose "
+                "interval starts lowest."
+            )
+    try:
+        checked_interval(spectrum, interval.upper, degree)
+    except ValueError as error:
+        raise ValueError(
+            f"{problem} Use a normalized Laplacian, or train with a lambda_max= that covers every "
+            f"graph ({L.spectral_bound:g} for this one)."
+        ) from error
 
 
 def refuse_edge_index(graph: Any, n_nodes: int, remedy: str) -> None:
@@ -90,25 +194,3 @@ def refuse_edge_index(graph: Any, n_nodes: int, remedy: str) -> None:
         f"Pass {remedy}, or use the layers of spectralgcn.pyg, which take an edge_index. If it is "
         "the adjacency of two nodes, pass it as floats."
     )
-
-
-class ConventionLayer(StoredLayer, nn.Module):
-    """A layer whose parameters mean something only for one basis and one kind of Laplacian."""
-
-    @property
-    def _convention(self) -> str:
-        raise NotImplementedError
-
-    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
-        super()._save_to_state_dict(destination, prefix, keep_vars)
-        # In the metadata it adds no key, so the entries stay those of release 0.1.0.
-        getattr(destination, "_metadata", {}).get(prefix[:-1], {})["convention"] = self._convention
-
-    def _load_from_state_dict(self, state: Any, prefix: str, metadata: Any, *others: Any) -> None:
-        if (saved := metadata.get("convention", self._convention)) != self._convention:
-            warn(
-                f"The parameters {prefix}* were saved for {saved}, but this layer has "
-                f"{self._convention}, where they mean another filter. Make the layer as it was "
-                "made for training."
-            )
-        super()._load_from_state_dict(state, prefix, metadata, *others)

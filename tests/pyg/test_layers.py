@@ -23,7 +23,7 @@ from torch_geometric.loader import DataLoader
 import spectralgcn.pyg as ours
 from spectralgcn._backends import edge_list
 from spectralgcn._backends.cpu import backend as cpu
-from spectralgcn.pyg import _cheb_conv, _propagation
+from spectralgcn.pyg import _convolutions, _propagation
 from tests.torch.graphs import (
     IGNORE_JIT_NOTICE,
     IGNORE_SPARSE_NOTICES,
@@ -95,7 +95,7 @@ def path(request, monkeypatch):
     if request.param == "compiled":
         monkeypatch.setattr(edge_list, "COMPILED_FROM", 0)
     if request.param == "torch":
-        for module in (_propagation, _cheb_conv):
+        for module in (_propagation, _convolutions):
             monkeypatch.setattr(module, "runs_on_host", lambda _: False)
 
 

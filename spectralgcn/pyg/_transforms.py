@@ -1,5 +1,7 @@
-"""Eigenvectors of the Laplacian as positional encodings."""
+"""PyG's transforms: features that are propagated before training, and positional encodings."""
 
+import copy
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -10,14 +12,82 @@ from scipy.sparse import coo_array, diags_array, eye_array
 from spectralgcn._base.arrays import Floats
 from spectralgcn._base.checks import check_integer
 from spectralgcn._core.fourier.embedding import smoothest_vectors
-from spectralgcn.pyg._edges import Edges
-from spectralgcn.pyg._transform import Transform
+from spectralgcn.pyg._edges import EdgeTensors, normalized, read_edges
+from spectralgcn.pyg._propagation import EdgeProduct
+from spectralgcn.torch._tensors import check_shape, dense
 
 _DENSE_UP_TO = 200
 """Graphs with at most this many nodes go to a dense solver, which has no set-up cost."""
 _ARPACK_OPTIONS = ("maxiter", "ncv", "tol", "v0")
 _ASYMMETRY = 1e-6
 """Weights that were computed in float32 may differ this much between the two directions."""
+
+
+class Transform(ABC):
+    """A callable that adds attributes to PyG's `Data`, for use in a dataset or in `Compose`."""
+
+    def __call__(self, data: Any) -> Any:
+        """Return a shallow copy of `data` that has the new attributes.
+
+        `data` is PyG's `Data`, or any object with `edge_index` and `num_nodes`. Its `edge_weight`
+        is used if it has one.
+        """
+        return self.forward(copy.copy(data))
+
+    @abstractmethod
+    def forward(self, data: Any) -> Any:
+        """Add the new attributes to `data` itself."""
+
+    def _edges(self, data: Any, dtype: torch.dtype) -> EdgeTensors:
+        if getattr(data, "edge_index", None) is None:
+            raise ValueError(
+                f"{type(self).__name__} needs data.edge_index, which this {type(data).__name__} "
+                "lacks. Pass a homogeneous graph, before ToSparseTensor or ToDense."
+            )
+        return read_edges(
+            data.edge_index, getattr(data, "edge_weight", None), data.num_nodes, dtype
+        )
+
+
+class SIGN(Transform):
+    """PyG's SIGN, which propagates the features once before training (Frasca et al., 2020).
+
+    It stores (D^-½·A·D^-½)^k·X for k = 1 … K as ``data.x1`` … ``data.xK``.
+
+    Parameters
+    ----------
+    K
+        The number of hops. No self-loops are added.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from types import SimpleNamespace
+    >>> from spectralgcn.pyg import SIGN
+    >>> edge_index = torch.tensor([[0, 1], [1, 0]])
+    >>> SIGN(2)(SimpleNamespace(x=torch.eye(2), edge_index=edge_index, num_nodes=2)).x1
+    tensor([[0., 1.],
+            [1., 0.]])
+    """
+
+    def __init__(self, K: int) -> None:
+        self.K = check_integer("K", K)
+
+    def forward(self, data: Any) -> Any:
+        """Add ``x1`` … ``xK``, each of the shape of ``data.x``, to `data` itself, and return it."""
+        if getattr(data, "x", None) is None:
+            raise ValueError("SIGN needs the node features data.x, got None.")
+        x = dense(data.x if data.x.is_floating_point() else data.x * 1.0)
+        edges = self._edges(data, x.real.dtype)
+        check_shape(x, edges.n, None)
+        propagate = EdgeProduct(normalized(edges))
+        for hop in range(1, self.K + 1):
+            x = propagate(x)
+            setattr(data, f"x{hop}", x)
+        return data
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(K={self.K})"
 
 
 class AddLaplacianEigenvectorPE(Transform):
@@ -70,29 +140,7 @@ class AddLaplacianEigenvectorPE(Transform):
         self.attr_name, self.is_undirected, self.kwargs = attr_name, is_undirected, kwargs
 
     def forward(self, data: Any) -> Any:
-        """Add the encoding to `data` itself.
-
-        Parameters
-        ----------
-        data
-            PyG's `Data`, or any object with `edge_index` and `num_nodes`. Its `edge_weight` is
-            used if it has one.
-
-        Returns
-        -------
-        Data
-            The same object, with an encoding of shape (n, k).
-
-        Examples
-        --------
-        >>> import torch
-        >>> from types import SimpleNamespace
-        >>> from spectralgcn.pyg import AddLaplacianEigenvectorPE
-        >>> edge_index = torch.tensor([[0, 1], [1, 0]])
-        >>> data = SimpleNamespace(x=torch.eye(2), edge_index=edge_index, num_nodes=2)
-        >>> AddLaplacianEigenvectorPE(1, attr_name=None).forward(data).x.shape
-        torch.Size([2, 3])
-        """
+        """Add an encoding of shape (n, k) to `data` itself, and return it."""
         edges = self._edges(data, torch.get_default_dtype())
         vectors = self._eigenvectors(_links(edges))[:, 1 : self.k + 1]
         encoding = np.zeros((edges.n, self.k))
@@ -111,8 +159,9 @@ class AddLaplacianEigenvectorPE(Transform):
         """At least the first k + 1, or all that there are, by ascending eigenvalue."""
         n, count = links.shape[0], self.k + 1
         degrees = np.bincount(links.row, links.data, n)
-        if not (np.isfinite(degrees) & (degrees >= 0)).all():
-            node = np.argmin(np.isfinite(degrees) & (degrees >= 0))
+        is_valid = np.isfinite(degrees) & (degrees >= 0)
+        if not is_valid.all():
+            node = is_valid.argmin()
             raise ValueError(
                 f"The edge weights of node {node} add up to {degrees[node]}, but the normalized "
                 "Laplacian needs degrees that are finite and not negative."
@@ -136,7 +185,7 @@ class AddLaplacianEigenvectorPE(Transform):
         return f"{type(self).__name__}()"  # PyG's, which its datasets compare with a stored one.
 
 
-def _links(edges: Edges) -> coo_array:
+def _links(edges: EdgeTensors) -> coo_array:
     sources, targets = edges.sources.numpy(force=True), edges.targets.numpy(force=True)
     weights, kept = edges.weights.double().numpy(force=True), sources != targets
     return coo_array((weights[kept], (sources[kept], targets[kept])), (edges.n, edges.n))

@@ -1,21 +1,22 @@
-"""The three layers that propagate with the GCN rule."""
+"""PyG's layers: three that propagate with the GCN rule, and the Chebyshev convolution."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from spectralgcn._base.checks import check_integer, check_real
-from spectralgcn.pyg._edges import normalized, read_edges, read_sparse, with_one_loop_each
-from spectralgcn.pyg._layer import Layer, linear, optional_bias
-from spectralgcn.pyg._propagation import Propagation, accumulate
-from spectralgcn.torch._features import dense, is_sparse
-
-
-def _keeps_dtype(propagate: Propagation, x: Tensor) -> bool:
-    """Whether the products with the graph and with W give the same dtype in either order."""
-    is_autocast = torch.is_autocast_enabled("cuda" if x.is_cuda else "cpu")
-    return x.dtype == propagate.edges.weights.dtype and not is_autocast
+from spectralgcn._base.checks import check_choice, check_integer, check_real
+from spectralgcn.pyg._edges import (
+    laplacian,
+    normalized,
+    read_edges,
+    read_sparse,
+    rescaled,
+    with_one_loop_each,
+)
+from spectralgcn.pyg._layer import Layer, can_be_bypassed, linear, optional_bias
+from spectralgcn.pyg._propagation import EdgeProduct, accumulate, runs_on_host
+from spectralgcn.torch._tensors import dense, is_sparse
 
 
 class _GcnRule(Layer):
@@ -25,7 +26,7 @@ class _GcnRule(Layer):
     add_self_loops: bool
     cached: bool
     # It has PyG's name, because programs set it to None to drop the cached graph.
-    _cached_edge_index: Propagation | None = None
+    _cached_edge_index: EdgeProduct | None = None
 
     @property
     def _loop_weight(self) -> float:
@@ -33,7 +34,7 @@ class _GcnRule(Layer):
 
     def _propagation(
         self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None
-    ) -> Propagation:
+    ) -> EdgeProduct:
         n = self._count_nodes(x)
         if self._cached_edge_index is None:
             return self._read_graph(n, x.dtype, edge_index, edge_weight)
@@ -44,13 +45,13 @@ class _GcnRule(Layer):
             )
         return self._cached_edge_index
 
-    def _cache(self, propagate: Propagation) -> None:
+    def _cache(self, propagate: EdgeProduct) -> None:
         if self.cached and self.normalize:
             self._cached_edge_index = propagate
 
     def _read_graph(
         self, n: int, dtype: torch.dtype, graph: Tensor, weight: Tensor | None
-    ) -> Propagation:
+    ) -> EdgeProduct:
         adds_loops, loop = self.normalize and self.add_self_loops, self._loop_weight
         if isinstance(graph, Tensor) and is_sparse(graph):
             if self.flow != "source_to_target":
@@ -65,7 +66,7 @@ class _GcnRule(Layer):
             edges = self._directed(read_edges(graph, weight, n, dtype))
             if adds_loops:  # Without weights, PyG overlooks `improved`.
                 edges = with_one_loop_each(edges, 1.0 if weight is None else loop)
-        return Propagation(normalized(edges) if self.normalize else edges)
+        return EdgeProduct(normalized(edges) if self.normalize else edges)
 
 
 class GCNConv(_GcnRule):
@@ -96,9 +97,10 @@ class GCNConv(_GcnRule):
 
     Examples
     --------
+    >>> import torch
     >>> from spectralgcn.pyg import GCNConv
-    >>> list(GCNConv(4, 2).state_dict())
-    ['bias', 'lin.weight']
+    >>> GCNConv(4, 2)(torch.ones(3, 4), torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])).shape
+    torch.Size([3, 2])
     """
 
     bias: nn.Parameter | None
@@ -140,29 +142,10 @@ class GCNConv(_GcnRule):
 
     @torch.compiler.disable
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        """Propagate the node features over one hop, and mix their channels.
+        """Map x, of shape (..., n, in_channels), to (..., n, out_channels).
 
-        Parameters
-        ----------
-        x
-            The node features, of shape (..., n, in_channels).
-        edge_index
-            The sources and targets of the edges, of shape (2, E), or a sparse (n, n) tensor with
-            one row per target.
-        edge_weight
-            The weights of the edges, of shape (E,). The default is 1 for each.
-
-        Returns
-        -------
-        Tensor
-            The new features, of shape (..., n, out_channels).
-
-        Examples
-        --------
-        >>> import torch
-        >>> from spectralgcn.pyg import GCNConv
-        >>> GCNConv(4, 2)(torch.ones(2, 4), torch.tensor([[0, 1], [1, 0]])).shape
-        torch.Size([2, 2])
+        `edge_index` holds the sources and targets in shape (2, E), or is a sparse (n, n) tensor
+        with one row per target. `edge_weight` has the shape (E,), and is 1 by default.
         """
         propagate = self._propagation(x, edge_index, edge_weight)
         self._cache(propagate)
@@ -184,21 +167,13 @@ class SGConv(_GcnRule):
 
     Parameters
     ----------
-    in_channels, out_channels
-        The number of features of each node in the input and in the output. If `in_channels` is -1,
-        it is taken from the first input.
     K
         The number of hops.
     cached
         Whether to keep the first propagated features, and ignore the features and the graph of
         every later call.
-    add_self_loops
-        Whether to give a self-loop to each node that has none.
-    bias
-        Whether to learn b.
-    **kwargs
-        The options of PyG's MessagePassing, such as ``flow``. An ``aggr`` other than a sum is
-        refused.
+    in_channels, out_channels, add_self_loops, bias, **kwargs
+        As in `GCNConv`.
 
     Examples
     --------
@@ -233,36 +208,12 @@ class SGConv(_GcnRule):
 
     @torch.compiler.disable
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        """Propagate the node features over K hops, and mix their channels.
-
-        Parameters
-        ----------
-        x
-            The node features, of shape (..., n, in_channels).
-        edge_index
-            The sources and targets of the edges, of shape (2, E), or a sparse (n, n) tensor with
-            one row per target.
-        edge_weight
-            The weights of the edges, of shape (E,). The default is 1 for each.
-
-        Returns
-        -------
-        Tensor
-            The new features, of shape (..., n, out_channels).
-
-        Examples
-        --------
-        >>> import torch
-        >>> from spectralgcn.pyg import SGConv
-        >>> SGConv(4, 2, K=3)(torch.ones(2, 4), torch.tensor([[0, 1], [1, 0]])).shape
-        torch.Size([2, 2])
-        """
+        """Propagate over K hops and mix the channels. The arguments are as in `GCNConv`."""
         if self._cached_x is not None:
             return self.lin(self._cached_x)
         propagate = self._propagation(x, edge_index, edge_weight)
-        # The product with W commutes with the hops, so it goes first where it drops columns. That
-        # bypasses `lin`, whose hooks must run if it has any, as it does after pruning.
-        narrows = self.out_channels < self.lin.in_features and not self.lin._forward_pre_hooks
+        # The product with W commutes with the hops, so it goes first where it drops columns.
+        narrows = self.out_channels < self.lin.in_features and can_be_bypassed(self.lin)
         mixes_first = narrows and not self.cached and _keeps_dtype(propagate, x)
         y = nn.functional.linear(x, self.lin.weight) if mixes_first else dense(x)
         for _ in range(self.K):
@@ -292,21 +243,15 @@ class APPNP(_GcnRule):
     dropout
         The probability of dropping an edge at each step of training. As in PyG, an edge that has
         been dropped stays out for the remaining steps.
-    cached
-        Whether to keep the first graph and ignore the graph of every later call.
-    add_self_loops
-        Whether to give a self-loop to each node that has none. It is ignored without `normalize`.
-    normalize
-        Whether to divide by the degrees. If False, the weights are used as they are.
-    **kwargs
-        The options of PyG's MessagePassing, such as ``flow``. An ``aggr`` other than a sum is
-        refused.
+    cached, add_self_loops, normalize, **kwargs
+        As in `GCNConv`, but `add_self_loops` is ignored without `normalize`.
 
     Examples
     --------
+    >>> import torch
     >>> from spectralgcn.pyg import APPNP
-    >>> APPNP(K=10, alpha=0.2)
-    APPNP(K=10, alpha=0.2)
+    >>> APPNP(K=10, alpha=0.2)(torch.tensor([[1.0], [0.0]]), torch.tensor([[0, 1], [1, 0]])).T
+    tensor([[0.6000, 0.4000]])
     """
 
     def __init__(
@@ -330,31 +275,7 @@ class APPNP(_GcnRule):
 
     @torch.compiler.disable
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
-        """Propagate the node features for K steps.
-
-        Parameters
-        ----------
-        x
-            The node features, of shape (..., n, channels).
-        edge_index
-            The sources and targets of the edges, of shape (2, E), or a sparse (n, n) tensor with
-            one row per target.
-        edge_weight
-            The weights of the edges, of shape (E,). The default is 1 for each.
-
-        Returns
-        -------
-        Tensor
-            The new features, of shape (..., n, channels).
-
-        Examples
-        --------
-        >>> import torch
-        >>> from spectralgcn.pyg import APPNP
-        >>> APPNP(K=10, alpha=0.2)(torch.tensor([[1.0], [0.0]]), torch.tensor([[0, 1], [1, 0]]))
-        tensor([[0.6000],
-                [0.4000]])
-        """
+        """Take K steps, which keep the shape of `x`. The arguments are as in `GCNConv`."""
         propagate = self._propagation(x, edge_index, edge_weight)
         self._cache(propagate)
         y = dense(x)
@@ -362,9 +283,115 @@ class APPNP(_GcnRule):
         for _ in range(self.K):
             if self.dropout and self.training:
                 weights = nn.functional.dropout(propagate.edges.weights, self.dropout)
-                propagate = Propagation(propagate.edges._replace(weights=weights))
+                propagate = EdgeProduct(propagate.edges._replace(weights=weights))
             y = accumulate((1 - self.alpha) * propagate(y), restart)
         return y.contiguous()
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(K={self.K}, alpha={self.alpha})"
+
+
+class ChebConv(Layer):
+    """PyG's ChebConv, the Chebyshev convolution of Defferrard, Bresson and Vandergheynst (2016).
+
+    It computes Σ T_k(2L/lambda_max − I)·X·W_k + b over k = 0 … K − 1, where T_k is a Chebyshev
+    polynomial.
+
+    Parameters
+    ----------
+    K
+        The number of terms, which is one more than the degree.
+    normalization
+        ``"sym"`` for L = I − D^-½·A·D^-½, ``"rw"`` for I − D⁻¹·A, or None for D − A. As in PyG,
+        self-loops are dropped, and the default ``flow`` multiplies by the transpose of L.
+    in_channels, out_channels, bias, **kwargs
+        As in `GCNConv`.
+
+    Examples
+    --------
+    >>> from spectralgcn.pyg import ChebConv
+    >>> list(ChebConv(4, 2, K=2).state_dict())
+    ['bias', 'lins.0.weight', 'lins.1.weight']
+    """
+
+    bias: nn.Parameter | None
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        K: int,
+        normalization: str | None = "sym",
+        bias: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        check_choice("normalization", normalization, [None, "sym", "rw"])
+        self.in_channels, self.out_channels = in_channels, out_channels
+        self.normalization = normalization
+        self.lins: Any = nn.ModuleList(
+            linear(in_channels, out_channels, bias=False, glorot=True)
+            for _ in range(check_integer("K", K, at_least=1))
+        )
+        self.register_parameter("bias", optional_bias(out_channels, bias))
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Draw new weights, and zero the bias."""
+        for lin in self.lins:
+            lin.reset_parameters()
+        if self.bias is not None:
+            nn.init.zeros_(self.bias)
+
+    @torch.compiler.disable
+    def forward(
+        self,
+        x: Tensor,
+        edge_index: Tensor,
+        edge_weight: Tensor | None = None,
+        batch: Tensor | None = None,
+        lambda_max: Tensor | float | None = None,
+    ) -> Tensor:
+        """Map x, of shape (..., n, in_channels), to (..., n, out_channels).
+
+        The edges are as in `GCNConv`, but cannot be a sparse tensor. `lambda_max` is one number, or
+        one per graph if `batch` gives the graph of each node. Its default is PyG's: twice the
+        largest entry of L, taken over all the graphs of a batch.
+        """
+        n = self._count_nodes(x)
+        L = laplacian(read_edges(edge_index, edge_weight, n, x.dtype), self.normalization)
+        propagate = EdgeProduct(self._directed(rescaled(L, lambda_max, batch, x.dtype)))
+        degree = len(self.lins) - 1
+        # With far fewer output channels it pays to multiply by the weights first, and to add the
+        # terms up by Clenshaw's recurrence. That path gives the edge weights no gradient.
+        narrows = degree and 2 * self.out_channels <= self.lins[0].in_features
+        are_plain = all(map(can_be_bypassed, self.lins))
+        if narrows and are_plain and runs_on_host(x) and propagate.is_constant:
+            weights = torch.stack([lin.weight.T for lin in self.lins])
+            y = propagate.polynomials(degree).mixed_sum(x, weights).movedim(0, -2)
+        else:
+            terms = propagate.chebyshev_terms(dense(x), degree)
+            y = self.lins[0](next(terms))
+            for lin, term in zip(self.lins[1:], terms, strict=True):
+                y = _add_product(y, term, lin)
+        return accumulate(y, self.bias)
+
+    def __repr__(self) -> str:
+        return (
+            f"{type(self).__name__}({self.in_channels}, {self.out_channels}, K={len(self.lins)}, "
+            f"normalization={self.normalization})"
+        )
+
+
+def _keeps_dtype(propagate: EdgeProduct, x: Tensor) -> bool:
+    """Whether the products with the graph and with W give the same dtype in either order."""
+    is_autocast = torch.is_autocast_enabled("cuda" if x.is_cuda else "cpu")
+    return x.dtype == propagate.edges.weights.dtype and not is_autocast
+
+
+def _add_product(total: Tensor, term: Tensor, lin: nn.Linear) -> Tensor:
+    """total + lin(term), where possible with no tensor in between."""
+    fits = term.ndim == 2 and term.dtype == total.dtype == lin.weight.dtype
+    if fits and can_be_bypassed(lin) and runs_on_host(term):
+        return total.addmm_(term, lin.weight.T)
+    return accumulate(total, lin(term))
