@@ -162,7 +162,8 @@ def edge_matrix(
     check_size(n, len(edges.ends))
     rows, columns = (side.astype(np.int32) for side in edges.ends.T)
     if edges.weights is None and duplicates is None and edges.repeats_count_once:
-        return compact(pattern_of(n, rows, columns, directed=directed).astype(np.float64))
+        pattern = compact(pattern_of(n, rows, columns, directed=directed))
+        return csr_array((np.ones(pattern.nnz), pattern.indices, pattern.indptr), (n, n))
 
     weights = _weight_of_each(edges)
     check_weights(coo_array((weights, (rows, columns)), (n, n)), edges.nodes, signed=signed)
