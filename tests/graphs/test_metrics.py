@@ -105,7 +105,7 @@ def test_a_local_width_of_zero_becomes_the_nearest_positive_distance():
 
 
 def test_a_local_width_of_zero_may_come_from_the_row_of_another_point():
-    stored = sparse.coo_array(([0.0, 0.0, 2.0], ([0, 1, 2], [1, 0, 0])))
+    stored = sparse.coo_array(([0.0, 0.0, 2.0], ([0, 1, 2], [1, 0, 0])), (3, 3))
     graph = graphs.knn(stored, 1, metric="precomputed", sigma="local")
     assert graph.adjacency[0, 2] == pytest.approx(np.exp(-(2 / 2) * (2 / 2)))
 
@@ -114,7 +114,7 @@ def test_a_neighbour_graph_from_scikit_learn():
     neighbors = pytest.importorskip("sklearn.neighbors")
     theirs = neighbors.kneighbors_graph(POINTS, 6, mode="distance")
     twice = sparse.coo_array(
-        (np.r_[3 * theirs.data, theirs.data], np.tile(theirs.tocoo().coords, 2))
+        (np.r_[theirs.data + 1, theirs.data], np.tile(theirs.tocoo().coords, 2))
     )
     for given, k in [(theirs, 6), (theirs, 2), (twice, 6)]:
         found = graphs.knn(given, k, metric="precomputed")

@@ -74,7 +74,7 @@ def test_a_large_graph_drops_its_edges_unless_asked(monkeypatch):
 
 def test_labels_stay_text():
     words = [r"$\nonsense$", "$5 to $6", "_x"]
-    graph = sg.Graph(PATH, nodes=words)
+    graph = sg.Graph(PATH, nodes=dict(zip(PATH.nodes, words, strict=True)))
     ax = plot_signal(graph, [1, 2, 3], title="$t^$", label="$c_$", node_labels=True)
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         ax.figure.savefig(svg := io.StringIO(), format="svg")

@@ -174,7 +174,7 @@ def edge_matrix(
         _check_repeats(entries, edges, directed)
     matrix = merge_repeats(entries, duplicates)
     if not directed:
-        links = without_diagonal(matrix) if matrix.diagonal().any() else matrix
+        links = without_diagonal(matrix) if (rows == columns).any() else matrix
         matrix = matrix + links.T
     return compact(matrix)
 
@@ -184,7 +184,7 @@ def sorted_entries(n: int, rows: Integers, columns: Integers, values: Floats) ->
     # With a column of its own for each entry, the conversion only groups them by row.
     numbers = np.arange(len(rows), dtype=rows.dtype)
     by_row = coo_array((values, (rows, numbers)), (n, len(rows))).tocsr()
-    entries = csr_array((by_row.data, columns[by_row.indices], by_row.indptr), (n, n))
+    entries = csr_array((by_row.data, columns.take(by_row.indices), by_row.indptr), (n, n))
     entries.sort_indices()
     return entries
 
