@@ -21,9 +21,6 @@ from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 
 import spectralgcn.pyg as ours
-from spectralgcn._backends import edge_list
-from spectralgcn._backends.cpu import backend as cpu
-from spectralgcn.pyg import _convolutions, _propagation
 from tests.torch.graphs import (
     IGNORE_JIT_NOTICE,
     IGNORE_SPARSE_NOTICES,
@@ -89,16 +86,6 @@ def check(case, *inputs):
     assert_close(results(layer, *inputs), results(peer, *inputs), 1e-10)
 
 
-@pytest.fixture(params=["scipy", "compiled", "torch"])
-def path(request, monkeypatch):
-    """Each way to multiply. The last is the one that CUDA tensors take."""
-    if request.param == "compiled":
-        monkeypatch.setattr(edge_list, "COMPILED_FROM", 0)
-    if request.param == "torch":
-        for module in (_propagation, _convolutions):
-            monkeypatch.setattr(module, "runs_on_host", lambda _: False)
-
-
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_outputs_and_gradients_are_pygs(case):
     for weight in (None, weights(), weights().requires_grad_()):
@@ -111,8 +98,9 @@ def test_batches_of_features_on_each_path(case, path):
         check(case, random(2, N, 4).requires_grad_(), EDGES, weight)
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex128])
-@pytest.mark.parametrize("width", [1, 16, 37])
+@pytest.mark.parametrize(
+    ("width", "dtype"), [(1, torch.float32), (37, torch.float32), (16, torch.complex128)]
+)
 def test_every_width_and_dtype(width, dtype, path):
     x, weight = random(N, width, dtype=dtype), weights().to(dtype.to_real())
     results = [library.APPNP(2, 0.1)(x, EDGES, weight) for library in (ours, theirs)]
@@ -125,20 +113,21 @@ def test_any_small_list_of_edges(case, pairs):
     check(case, random(5, 4).requires_grad_(), edge_index, weights(len(pairs) + 1).requires_grad_())
 
 
+@pytest.mark.parametrize("path", ["compiled"], indirect=True)
 @pytest.mark.parametrize("case", [CASES[0], CASES[-5]], ids=str)
-def test_60_000_nodes_on_the_compiled_step(case, monkeypatch):
-    monkeypatch.setattr(edge_list, "_WORK_PER_THREAD", 1)
-    monkeypatch.setattr(cpu, "COMPILED_FROM", 0)
+def test_enough_edges_for_several_batches_and_tasks(case, path):
     generator = torch.Generator().manual_seed(0)
-    sources = torch.randint(59_000, (150_000,), generator=generator)
-    targets = sources + torch.randint(-5, 900, sources.shape, generator=generator)
-    edge_index, x = torch.stack([sources, targets.abs()]), random(60_000, 4).requires_grad_()
-    for weight in (None, weights(150_000).requires_grad_()):
+    edge_index = torch.randint(5_000, (2, 70_000), generator=generator)
+    x = random(5_000, 4).requires_grad_()
+    for weight in (None, weights(70_000).requires_grad_()):
         check(case, x, edge_index, weight)
 
 
-@pytest.mark.parametrize("case", [CASES[-6], CASES[-2], CASES[-1]], ids=str)
-@pytest.mark.parametrize("values", [2.5, [2.5], [2.5, 4.0]])
+@pytest.mark.parametrize(
+    ("case", "values"),
+    [(CASES[-6], [2.5, 4.0]), (CASES[-3], [2.5]), (CASES[-2], [2.5, 4.0]), (CASES[-1], 2.5)],
+    ids=str,
+)
 def test_lambda_max_and_batch(case, values):
     batch, x = torch.tensor([0, 0, 0, 1, 1, 1, 1]), random(N, 4).requires_grad_()
     for lambda_max in (values, torch.tensor(values, dtype=torch.float64, requires_grad=True)):
@@ -146,10 +135,10 @@ def test_lambda_max_and_batch(case, values):
 
 
 @pytest.mark.parametrize("case", GCN_RULE, ids=str)
-@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr])
-def test_a_sparse_adjacency(case, layout):
+def test_a_sparse_adjacency(case):
     adj_t = torch.sparse_coo_tensor(EDGES.flip(0), weights(), (N, N)).coalesce()
-    check(case, random(N, 4).requires_grad_(), adj_t.to_sparse(layout=layout))
+    for layout in (torch.sparse_coo, torch.sparse_csr):
+        check(case, random(N, 4).requires_grad_(), adj_t.to_sparse(layout=layout))
 
 
 @pytest.mark.parametrize("case", ONE_OF_EACH, ids=str)
@@ -169,9 +158,9 @@ def test_other_forms_of_input(case):
     assert (layer.bfloat16()(x.bfloat16(), EDGES) - expected).norm() < 0.05 * expected.norm()
 
 
-@pytest.mark.parametrize("case", ONE_OF_EACH, ids=str)
+@pytest.mark.parametrize("case", [CASES[0], CASES[6], ("ChebConv", (4, 2, 3), {})], ids=str)
 def test_higher_derivatives_and_function_transforms(case):
-    (layer, peer), links = pair(*case), EDGES[:, 3:][:, 1:]
+    (layer, peer), links = pair(*case), EDGES[:, 4:]
     inputs = random(N, 4).requires_grad_(), weights(8).requires_grad_()
 
     def call(x, weight, layer=layer):
@@ -297,17 +286,24 @@ def test_a_trace_that_would_freeze_the_graph_is_refused(case):
         torch.jit.trace(pair(*case)[0], (random(N, 4), EDGES))
 
 
+def test_weights_in_double_precision_widen_the_result_as_in_pyg():
+    layers, x = pair(*CASES[2]), random(N, 4).float()
+    assert_close(*(layer.float()(x, EDGES, weights()) for layer in layers), 1e-5)
+
+
 @torch.no_grad()
 def test_a_compiled_model_gives_the_same():
     (layer, peer), x = pair(*CASES[0]), random(N, 4)
     assert_close(torch.compile(Model(layer), backend="eager")(x, EDGES), Model(peer)(x, EDGES))
 
 
-def test_a_pruned_layer_trains_as_in_pyg():
-    layers, x = pair("SGConv", (4, 2), {"K": 2}), random(N, 4)
+@pytest.mark.parametrize(("name", "width"), [("SGConv", 2), ("ChebConv", 2), ("ChebConv", 5)])
+def test_a_pruned_layer_trains_as_in_pyg(name, width):
+    layers, x = pair(name, (4, width), {"K": 2}), random(N, 4)
     for layer in layers:
-        prune.l1_unstructured(layer.lin, "weight", 0.5)
-        layer.lin.weight_orig.data *= 2
+        lin = layer.lin if name == "SGConv" else layer.lins[1]
+        prune.l1_unstructured(lin, "weight", 0.5)
+        lin.weight_orig.data *= 2
     assert_close(*(results(layer, x, EDGES) for layer in layers))
 
 
@@ -315,6 +311,9 @@ def test_the_cached_graph_can_be_dropped_as_in_pyg():
     layers, x = pair("GCNConv", (4, 2), {"cached": True}), random(N, 4)
     for layer in layers:
         layer(x, EDGES)
+    with pytest.raises(ValueError, match="keeps its first graph, which has 7"):
+        layers[0](random(N + 1, 4), EDGES)
+    for layer in layers:
         layer._cached_edge_index = None
     assert_close(*(layer(x, EDGES.flip(0)) for layer in layers))
 

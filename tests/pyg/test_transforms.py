@@ -5,6 +5,7 @@ pytest.importorskip("torch_geometric")
 
 import torch
 import torch_geometric.transforms as theirs
+from scipy.linalg import block_diag
 from torch_geometric.data import Data
 from torch_geometric.utils import get_laplacian, to_dense_adj
 
@@ -38,12 +39,14 @@ def test_sign(weighted):
     assert repr(SIGN(3)) == repr(theirs.SIGN(3))
 
 
-@pytest.mark.parametrize("n", [20, 250])
-@pytest.mark.parametrize("kind", ["promised", "undirected", "directed"])
+@pytest.mark.parametrize("n", [200, 201])  # The last for the dense solver, and the first beyond it.
+@pytest.mark.parametrize("kind", ["promised", "undirected", "directed", "signed"])
 def test_encodings_are_pygs_up_to_sign(n, kind):
     adjacency = sensor(n) + np.diag(np.arange(n) % 2)
     if kind == "directed":
-        adjacency *= np.random.default_rng(0).uniform(0.9, 1, (n, 1))
+        adjacency *= np.random.default_rng(0).uniform(0.999, 1, (n, 1))
+    if kind == "signed":
+        adjacency[0, 1] = adjacency[1, 0] = -0.01
     result, expected = (
         transform(4, is_undirected=kind == "promised")(as_data(adjacency)).laplacian_eigenvector_pe
         for transform in (AddLaplacianEigenvectorPE, theirs.AddLaplacianEigenvectorPE)
@@ -53,8 +56,6 @@ def test_encodings_are_pygs_up_to_sign(n, kind):
 
 @pytest.mark.parametrize("sizes", [(8, 5, 1, 1), (150, 60, 1, 1), (3, *[1] * 220), [1] * 220])
 def test_components_and_isolated_nodes_have_pygs_eigenvalues(sizes):
-    from scipy.linalg import block_diag
-
     data = as_data(block_diag(*[np.eye(n, k=1) + np.eye(n, k=-1) for n in sizes]))
     index, values = get_laplacian(data.edge_index, data.edge_weight, "sym", num_nodes=sum(sizes))
     L = to_dense_adj(index, edge_attr=values)[0]

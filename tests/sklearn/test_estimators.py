@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import spectralgcn as sg
-from spectralgcn.sklearn import SpectralClustering, SpectralEmbedding, _eigenmap
+from spectralgcn.sklearn import SpectralClustering, SpectralEmbedding
 
 X, _ = make_blobs(80, centers=3, cluster_std=2.0, center_box=(-4, 4), random_state=0)
 NEIGHBOURS = {"n_neighbors": 12}
@@ -71,13 +71,34 @@ def test_digits_are_clustered_as_well_as_by_scikit_learn():
     assert adjusted_rand_score(digits, ours) >= adjusted_rand_score(digits, theirs) - 1e-3 > 0.7
 
 
-def test_large_dense_affinities_take_the_dense_solver_and_get_the_same_result(monkeypatch):
-    points, blobs = make_blobs(300, centers=[[0, 0], [4, 0], [0, 7]], random_state=0)
+@pytest.mark.parametrize(("n", "is_dense"), [(299, False), (300, True)])
+def test_large_dense_affinities_take_the_dense_solver_and_get_the_same_result(n, is_dense):
+    points, blobs = make_blobs(n, centers=[[0, 0], [4, 0], [0, 7]], random_state=0)
     expected = SpectralEmbedding(affinity="precomputed").fit(sparse.csr_array(rbf_kernel(points)))
-    monkeypatch.setattr(_eigenmap, "smoothest_vectors", None)
-    embedding = SpectralEmbedding(affinity="rbf").fit_transform(points)
-    assert_allclose(embedding, expected.embedding_, atol=1e-9)
+    ours, theirs = (
+        kind(affinity="rbf", random_state=0).fit_transform(points)
+        for kind in (SpectralEmbedding, manifold.SpectralEmbedding)
+    )
+    assert_allclose(ours, expected.embedding_, atol=1e-9)
+    assert np.array_equal(ours, theirs) == is_dense  # Only the same solver gives the same bits.
     assert adjusted_rand_score(blobs, SpectralClustering(3, gamma=0.5).fit_predict(points)) > 0.9
+
+
+def test_large_dense_affinities_are_still_checked_for_components_and_signs():
+    halves = np.kron(np.eye(2), np.ones((150, 150)))
+    with pytest.warns(UserWarning, match="it has 2 components"):
+        marker = SpectralEmbedding(1, affinity="precomputed").fit_transform(halves)
+    assert np.count_nonzero(marker) == 150
+    signed = halves + 1
+    signed[0, 1] = signed[1, 0] = -0.5
+    with pytest.raises(ValueError, match=r"an affinity is -0\.5"):
+        SpectralEmbedding(affinity="precomputed").fit(signed)
+
+
+def test_sparse_samples_fall_back_to_the_rbf_kernel():
+    with pytest.warns(UserWarning, match="falls back to"):
+        embedding = SpectralEmbedding().fit_transform(sparse.csr_array(X))
+    assert_allclose(embedding, SpectralEmbedding(affinity="rbf").fit_transform(X), atol=1e-9)
 
 
 def test_a_far_sample_among_dense_affinities_gets_its_neighbours_coordinates():

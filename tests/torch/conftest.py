@@ -1,12 +1,6 @@
 import pytest
 
-from spectralgcn._backends.cpu import compiled
-
 
 @pytest.fixture(autouse=True)
-def narrow_panels(monkeypatch):
-    """Every job runs in panels of two columns, since each further width takes seconds to compile.
-
-    The backend's own tests cover the other widths.
-    """
-    monkeypatch.setattr(compiled, "panel_widths", lambda width, _: [2] * -(-width // 2))
+def shared_panel_width(one_panel_width):
+    """No test here compiles a step that the rest of the suite does not need."""

@@ -1,6 +1,7 @@
 """PolynomialResponse against its bases, written out on dense eigenvectors."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from numpy.testing import assert_allclose
 from scipy.special import eval_chebyt, jacobi
 
 import spectralgcn as sg
+from spectralgcn.kernels import Gaussian
 from spectralgcn.torch import ChebyshevResponse, PolynomialResponse
 from tests.torch.graphs import N, assert_close, dense_laplacian, random, randomized, weights
 
@@ -26,8 +28,7 @@ LAM = np.linspace(0, L.spectral_bound, 50)
 
 
 @pytest.mark.parametrize("basis", BASES)
-@pytest.mark.parametrize("channels", [None, 3])
-@pytest.mark.parametrize("degree", [0, 1, 7])
+@pytest.mark.parametrize(("channels", "degree"), [(3, 0), (None, 1), (None, 7), (3, 7)])
 def test_the_layer_and_its_kernel_follow_the_formula(basis, channels, degree):
     layer = PolynomialResponse(L, degree=degree, basis=basis, channels=channels, jacobi=(0.5, 2))
     x = random(2, N, 3)
@@ -47,9 +48,23 @@ def test_every_basis_starts_from_a_smooth_kernel(basis, degree):
     assert_allclose(layer.to_kernel()(LAM), heat(LAM), atol=1e-5)
 
 
-def test_a_start_that_the_basis_cannot_hold_warns():
-    with pytest.warns(UserWarning, match="too sharp for the monomial basis"):
-        PolynomialResponse(L, degree=80, basis="monomial", initial=sg.kernels.Gaussian(4, 0.1))
+def test_a_start_that_the_basis_cannot_hold_warns_and_bounds_its_error():
+    lam, sharp = np.linspace(0, L.spectral_bound, 2000), Gaussian(4, 0.1)
+    with pytest.warns(UserWarning, match="too sharp for the monomial basis") as caught:
+        layer = PolynomialResponse(L, degree=80, basis="monomial", initial=sharp)
+    best = ChebyshevResponse(L, degree=80, initial=sharp).to_kernel()
+    error = abs(layer.to_kernel()(lam) - best(lam)).max()
+    reported = float(re.search(r"up to (\S+) away", str(caught[0].message))[1])
+    assert error <= reported < 3 * error
+
+
+@pytest.mark.parametrize("width", [0.3, 0.45, 0.6, 0.9])
+def test_a_start_warns_only_if_it_is_a_percent_off(width, recwarn):
+    lam, options = np.linspace(0, L.spectral_bound, 2000), {"initial": Gaussian(4, width)}
+    best = ChebyshevResponse(L, degree=80, **options).to_kernel()
+    start = PolynomialResponse(L, degree=80, basis="monomial", **options).to_kernel()
+    error = abs(start(lam) - best(lam)).max()
+    assert error > 0.003 if recwarn else error < 0.02
 
 
 def test_a_checkpoint_names_its_basis():

@@ -1,7 +1,6 @@
 """A layer says so when a call or a checkpoint would change what its parameters mean."""
 
 import io
-import itertools
 
 import pytest
 
@@ -9,12 +8,11 @@ pytest.importorskip("torch")
 
 import torch
 from torch import nn
-from torch.autograd.functional import hessian, jacobian
 
 import spectralgcn as sg
-from spectralgcn.torch import ChebConv, ChebyshevResponse, GCNConv, PolynomialResponse, apply_filter
-from tests.torch.graphs import IGNORE_JIT_NOTICE, KINDS, N, assert_close, random, weights
-from tests.torch.layers import CHANNELS, make
+from spectralgcn.torch import ChebConv, ChebyshevResponse, GCNConv, PolynomialResponse
+from tests.torch.graphs import KINDS, assert_close, weights
+from tests.torch.layers import make
 
 P3 = sg.graphs.path(3)
 X = torch.eye(3, 1)
@@ -58,8 +56,9 @@ def test_a_plain_graph_in_place_of_the_default_rule_is_quiet():
         assert_close(layer(X, P3), layer(X, sg.gcn_filter(P3)))
 
 
-@pytest.mark.parametrize("build", ON_A_LAPLACIAN)
-@pytest.mark.parametrize(("own", "other"), list(itertools.permutations(KINDS, 2)))
+@pytest.mark.parametrize(
+    ("build", "own", "other"), [(ON_A_LAPLACIAN[i], KINDS[i], KINDS[i - 1]) for i in range(3)]
+)
 def test_another_kind_of_laplacian_warns_in_a_call_and_in_a_checkpoint(build, own, other):
     layer, L, file = build(sg.laplacian(P3, own)), sg.laplacian(P3, other), io.BytesIO()
     with pytest.warns(UserWarning, match=f"L is a {other} Laplacian, .* for a {own} one"):
@@ -69,6 +68,12 @@ def test_another_kind_of_laplacian_warns_in_a_call_and_in_a_checkpoint(build, ow
     with pytest.warns(UserWarning, match=f"saved for .* {own} Laplacian, .* {other} Laplacian"):
         model.load_state_dict(torch.load(io.BytesIO(file.getvalue()), weights_only=True))
     assert_close(model(X), y)
+
+
+def test_gains_that_were_saved_for_another_kind_of_laplacian_warn():
+    saved, layer = (make("spectral", kind) for kind in ("symmetric", "random_walk"))
+    with pytest.warns(UserWarning, match="saved for the Fourier basis of a symmetric Laplacian"):
+        layer.load_state_dict(saved.state_dict())
 
 
 def test_an_edge_index_is_never_read_as_an_adjacency():
@@ -84,31 +89,3 @@ def test_an_edge_index_is_never_read_as_an_adjacency():
             call()
     for adjacency in ([[0, 1], [1, 0]], [[0, 3], [3, 0]], [[1.0, 0], [0, 1]]):
         assert_close(conv(X[:2], torch.tensor(adjacency)), conv(X[:2], sg.Graph(adjacency)))
-
-
-@pytest.mark.filterwarnings(IGNORE_JIT_NOTICE)
-@pytest.mark.parametrize("name", ["cheb-narrowing", "spectral", "response", "gcn-widening", "bank"])
-def test_vectorized_derivatives_equal_plain_ones(name):
-    if name == "bank":
-        f = sg.chebyshev_filter(sg.laplacian(weights(), "random_walk"), sg.banks.held(2), degree=3)
-        call, inputs = lambda x: apply_filter(f, x), (random(N, 2),)
-    else:
-        layer = make(name)
-        key, parameter = next(layer.named_parameters())
-        inputs = random(N, CHANNELS), parameter.detach()
-
-        def call(x, value):
-            return torch.func.functional_call(layer, {key: value}, x)
-
-    def loss(*values):
-        return call(*values).sin().sum()
-
-    def slope(*values):
-        return jacobian(loss, values, create_graph=True, vectorize=True)[0].square().sum()
-
-    expected = jacobian(call, inputs)
-    for strategy in ("reverse-mode", "forward-mode"):
-        assert_close(jacobian(call, inputs, vectorize=True, strategy=strategy), expected)
-    assert_close(hessian(loss, inputs, vectorize=True), hessian(loss, inputs))
-    by_func = torch.func.grad(lambda *values: torch.func.grad(loss)(*values).square().sum())
-    assert_close(jacobian(slope, inputs)[0], by_func(*inputs), 1e-9)

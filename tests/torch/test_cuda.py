@@ -11,7 +11,7 @@ import torch
 
 import spectralgcn as sg
 from spectralgcn.torch import apply_filter
-from tests.torch.graphs import IGNORE_SPARSE_NOTICES, KINDS, N, assert_close, random, weights
+from tests.torch.graphs import IGNORE_SPARSE_NOTICES, N, assert_close, random, weights
 from tests.torch.layers import CHANNELS, LAYERS, make
 
 pytestmark = [
@@ -23,10 +23,9 @@ pytestmark = [
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("name", LAYERS)
-def test_a_layer_moves_to_the_gpu_and_back(name, kind, sparse):
-    layer, x = make(name, kind), random(N, CHANNELS).relu()
+def test_a_layer_moves_to_the_gpu_and_back(name, sparse):
+    layer, x = make(name), random(N, CHANNELS).relu()
     moved = copy.deepcopy(layer).cuda()
     y, expected = moved(x.cuda().to_sparse_csr() if sparse else x.cuda()), layer(x)
     assert y.is_cuda

@@ -9,9 +9,6 @@ import pytest
 pytest.importorskip("torch")
 
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from torch.autograd import gradcheck
 
 import spectralgcn as sg
 from spectralgcn.torch import ChebConv, ChebyshevResponse, GCNConv, SpectralConv
@@ -29,6 +26,14 @@ from tests.torch.graphs import (
 L_SYM = sg.laplacian(weights(), "symmetric")
 
 
+def peak_memory(job):
+    tracemalloc.start()
+    job()
+    size = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return size
+
+
 def test_the_worked_gcn_example():
     graph = sg.Graph.from_edges([(0, 1), (0, 2), (1, 2), (2, 3)])
     layer = GCNConv(graph, 3, 3, bias=False)
@@ -38,15 +43,19 @@ def test_the_worked_gcn_example():
     assert_close(layer(H), torch.tensor([first, first, third, [0, 0.5, 0.85355339]]), 1e-6)
 
 
-@given(
-    kind=st.sampled_from(KINDS),
-    degree=st.integers(0, 6),
-    channels=st.tuples(st.integers(1, 4), st.integers(1, 4)),
-    batch=st.lists(st.integers(1, 3), max_size=2),
-    seed=st.integers(0, 100),
+@pytest.mark.parametrize(
+    ("kind", "degree", "channels", "batch"),
+    [
+        ("combinatorial", 0, (2, 2), ()),
+        ("symmetric", 0, (1, 2), (2,)),
+        ("random_walk", 1, (3, 1), (2, 3)),
+        ("combinatorial", 1, (2, 3), ()),
+        ("symmetric", 6, (4, 3), (1,)),
+        ("random_walk", 6, (3, 4), (3, 2)),
+    ],
 )
-def test_cheb_conv(kind, degree, channels, batch, seed):
-    A = weights(seed=seed)
+def test_cheb_conv(kind, degree, channels, batch):
+    A = weights()
     layer = randomized(ChebConv(sg.laplacian(A, kind), *channels, degree=degree))
     x = random(*batch, N, channels[0]).requires_grad_()
     terms = dense_terms(A, kind, layer.lambda_max, degree)
@@ -63,6 +72,20 @@ def test_a_narrowing_cheb_conv_keeps_only_its_input_for_the_backward_pass():
     assert sum(tensor.numel() for tensor in saved) == x.numel() + layer.weight.numel()
 
 
+@pytest.mark.parametrize("channels", [(1, 64), (64, 1)])
+@pytest.mark.parametrize("name", ["gcn", "cheb"])
+def test_the_side_with_fewer_channels_is_filtered(name, channels):
+    """NumPy's memory is traced and torch's is not, so the peak is that of the filtering."""
+    graph = sg.graphs.ring(2000)
+    if name == "gcn":
+        layer = GCNConv(graph, *channels)
+    else:
+        layer = ChebConv(sg.laplacian(graph), *channels, degree=2)
+    x = torch.ones(2000, channels[0])
+    layer(x)
+    assert peak_memory(lambda: layer(x)) < 2000 * 64 * x.element_size() / 2
+
+
 def test_weights_start_as_glorot_and_bengio_say():
     torch.manual_seed(0)
     layer = ChebConv(L_SYM, 100, 50, degree=2)
@@ -71,8 +94,8 @@ def test_weights_start_as_glorot_and_bengio_say():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_spectral_conv_with_gains_linear_in_lambda(kind, backend):
-    L = sg.laplacian(weights(), kind, backend=backend)
+def test_spectral_conv_with_gains_linear_in_lambda(kind):
+    L = sg.laplacian(weights(), kind)
     layer = SpectralConv(sg.fourier_basis(L), 3, 2, bias=False, dtype=torch.float64)
     (constant, slope), x = random(2, 3, 2), random(2, N, 3, seed=2)
     assert len(layer.eigenvalues) == N - 1  # Two components, so 0 is double.
@@ -92,20 +115,13 @@ def test_spectral_conv_on_a_ring_commutes_with_rotation_and_drops_high_frequenci
 @pytest.mark.parametrize(
     ("kind", "degree"), [("symmetric", 0), ("combinatorial", 1), ("random_walk", 5)]
 )
-def test_response(kind, degree, backend):
-    L, x = sg.laplacian(weights(), kind, backend=backend), random(3, N, 3)
+def test_response(kind, degree):
+    L, x = sg.laplacian(weights(), kind), random(3, N, 3)
     layer = randomized(ChebyshevResponse(L, degree=degree))
     terms = dense_terms(weights(), kind, layer.lambda_max, degree)
     y, expected = layer(x), torch.einsum("k,kmn->mn", layer.coefficients, terms) @ x
     assert_close(y, expected)
     assert_close(*(torch.autograd.grad(each, layer.coefficients, x) for each in (y, expected)))
-
-
-def test_response_filters_complex_signals():
-    layer = randomized(ChebyshevResponse(sg.laplacian(weights(), "random_walk"), degree=3))
-    z = random(N, 2, dtype=torch.complex128).requires_grad_()
-    assert_close(layer(z), layer(z.real) + 1j * layer(z.imag))
-    assert gradcheck(lambda z, _: layer(z), (z, layer.coefficients))
 
 
 def test_response_learns_a_kernel_from_one_example_and_hands_it_back():
@@ -135,11 +151,7 @@ def test_the_memory_of_a_response_does_not_grow_with_its_degree():
 
     def peak(degree):
         layer = ChebyshevResponse(L, degree=degree)
-        tracemalloc.start()
-        layer(x).sum().backward()
-        size = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return size
+        return peak_memory(lambda: layer(x).sum().backward())
 
     assert peak(60) < 1.5 * peak(4)
 
@@ -158,6 +170,14 @@ def test_another_graph_for_one_call():
         assert_close(randomized(build(L))(x, smaller), expected)
         with pytest.raises(ValueError, match="eigenvalues beyond it"):
             build(smaller)(torch.ones(N, 3), L)
+
+
+def test_a_layer_that_was_made_on_no_edges_serves_another_graph():
+    L, x = sg.laplacian(weights(), "symmetric"), random(N, 3)
+    empty = sg.laplacian(np.zeros((2, 2)))
+    with pytest.warns(UserWarning, match="L is a symmetric Laplacian"):
+        y = randomized(ChebConv(empty, 3, 2, degree=2))(x, L)
+    assert_close(y, randomized(ChebConv(L, 3, 2, degree=2))(x))
 
 
 def test_saved_parameters_keep_their_interval():

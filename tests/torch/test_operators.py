@@ -44,8 +44,8 @@ def dense_result(layer, L, x):
 
 
 @pytest.mark.parametrize("operator", OPERATORS)
-def test_values(operator, backend):
-    L = OPERATORS[operator](backend=backend)
+def test_values(operator):
+    L = OPERATORS[operator]()
     for build, dtype in itertools.product(LAYERS.values(), [torch.float64, torch.complex128]):
         layer, x = randomized(build(L)), random(N, 3, dtype=dtype)
         assert_allclose(layer(x).detach(), dense_result(layer, L, x.numpy()), atol=1e-11)
@@ -64,10 +64,12 @@ def test_gradients_where_only_the_operator_or_the_signal_is_complex(operator, dt
     check_gradients(LAYERS[name](OPERATORS[operator]()), dtype)
 
 
-@pytest.mark.parametrize("name", LAYERS)
-def test_gradients_on_each_backend(name, backend):
-    L = OPERATORS["complex with a mass"](backend=backend)
-    check_gradients(LAYERS[name](L), torch.complex128)
+@pytest.mark.parametrize("name", ["narrowing", "response"])  # Together they run every recurrence.
+def test_values_and_gradients_on_each_backend(name, backend):
+    L, x = OPERATORS["complex with a mass"](backend=backend), random(N, 3, dtype=torch.complex128)
+    layer = randomized(LAYERS[name](L))
+    assert_allclose(layer(x).detach(), dense_result(layer, L, x.numpy()), atol=1e-11)
+    check_gradients(layer, torch.complex128)
 
 
 @pytest.mark.filterwarnings(IGNORE_SPARSE_NOTICES)
@@ -94,3 +96,17 @@ def test_the_lower_end_is_saved_and_checked():
     layer.load_state_dict(trained.state_dict())
     assert_allclose(layer.to_kernel()(lam), heat(lam), atol=1e-6)
     assert_close(layer(x), trained(x, narrow))
+
+
+@pytest.mark.filterwarnings("ignore:L is a magnetic")
+def test_another_laplacian_is_judged_by_its_eigenvalues_and_not_by_its_bounds():
+    L, x = sg.magnetic_laplacian(np.roll(np.eye(N), 1, axis=1)), random(N, 1)
+    lowest = np.linalg.eigvalsh(L.matrix.toarray())[0]
+    assert L.interval[0] < lowest - 1e-3
+    below, above = (
+        ChebyshevResponse(sg.Laplacian.from_matrix(np.diag([lowest + shift, 9])), degree=2)
+        for shift in (-1e-6, 1e-6)
+    )
+    assert_close(below(x, L).real, x)
+    with pytest.raises(ValueError, match="One is at most"):
+        above(x, L)

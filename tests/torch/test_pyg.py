@@ -47,8 +47,8 @@ def agree(*arguments, **options):
 @pytest.mark.parametrize(
     ("loops", "options"), [(1, {}), (2, {"improved": True}), (0, {"add_self_loops": False})]
 )
-def test_gcn_conv(channels, loops, options, backend):
-    ours = GCNConv(sg.gcn_filter(PLAIN, self_loops=loops, backend=backend), *channels)
+def test_gcn_conv(channels, loops, options):
+    ours = GCNConv(sg.gcn_filter(PLAIN, self_loops=loops), *channels)
     assert_close(*results(ours, pyg.GCNConv(*channels, **options), PLAIN))
 
 
@@ -61,8 +61,8 @@ def test_gcn_conv(channels, loops, options, backend):
         ((2, 4), "random_walk"),
     ],
 )
-def test_cheb_conv(channels, kind, backend):
-    ours = ChebConv(sg.laplacian(PLAIN, kind, backend=backend), *channels, degree=3)
+def test_cheb_conv(channels, kind):
+    ours = ChebConv(sg.laplacian(PLAIN, kind), *channels, degree=3)
     theirs = pyg.ChebConv(
         *channels, K=4, normalization=NORMALIZATIONS[kind], flow="target_to_source"
     )
