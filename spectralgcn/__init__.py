@@ -24,11 +24,9 @@ from spectralgcn._core.laplacian import Laplacian, laplacian
 from spectralgcn._core.laplacian.mesh import mesh_laplacian
 from spectralgcn._core.laplacian.phased import magnetic_laplacian, signed_laplacian
 from spectralgcn._recovery.denoise import choose_tau, denoise
-from spectralgcn._recovery.interpolate import interpolate
+from spectralgcn._recovery.interpolate import interpolate, propagate_labels
 from spectralgcn._recovery.power import power_spectrum
-from spectralgcn._recovery.propagation import propagate_labels
-from spectralgcn._recovery.recover.recover import recover
-from spectralgcn._recovery.recover.result import Recovery
+from spectralgcn._recovery.recover import Recovery, recover
 from spectralgcn._recovery.sampling import choose_nodes
 from spectralgcn._stored import publish as _publish
 from spectralgcn.io import (

@@ -6,15 +6,14 @@ is too long for that, moments of the resolvent (I + γL)⁻¹ give them for the 
 """
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from spectralgcn._analysis.density.probes import SpectrumSampler, spectral_range, squeezing_gamma
-from spectralgcn._base.arrays import Array, Floats
+from spectralgcn._base.arrays import Array, Floats, Integers, Mask
 from spectralgcn._base.errors import warn
-from spectralgcn._core.laplacian import Laplacian, spectrum_of
-from spectralgcn._numerics.interval import Interval
+from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
 from spectralgcn._numerics.moments import quadrature
 from spectralgcn._recovery.smoothing import check_semidefinite
 
@@ -33,6 +32,15 @@ _REACH = 2 * _TAUS_PER_DECADE
 """The moments of one resolvent serve for this many steps of τ on either side of its γ."""
 _MOST_STEPS = 8 * _TAUS_PER_DECADE
 """The largest γ, in steps above one over a typical eigenvalue."""
+
+
+class _Window(NamedTuple):
+    """Steps on the grid of τ, and the moments that give their scores."""
+
+    first: int
+    last: int
+    degree: int
+    gamma: float = 0.0
 
 
 class CrossValidation:
@@ -54,87 +62,78 @@ class CrossValidation:
         taus = np.zeros(block.shape[1])
         pending = np.flatnonzero(backend.to_host(backend.column_maxima(abs(varying))) > 1e-13)
         if len(pending):
-            search = self._by_solves if squeezing_gamma(self._spectrum) else self._by_products
-            steps, settled = search(varying[:, backend.to_device(pending)])
+            steps, unsettled = self._search(varying[:, backend.to_device(pending)])
             taus[pending] = _stretch(steps) / self._spectrum.interval.upper
-            if not settled.all():
+            if unsettled.any():
                 warn(
                     f"Cross-validation stopped at its limit, tau={taus.max():.3g}, and might "
                     "smooth more. The signal may be all noise; if not, pass tau=."
                 )
         return backend.to_device(taus[None])
 
-    def _by_products(self, block: Array) -> tuple[Array, Array]:
-        """Each column's best step, and whether it is sure. The degree grows until it is."""
-        lower, upper = self._spectrum.interval
-        enough_for_most = _DEGREE_PER_ROOT * math.sqrt(100 * spectral_range(self._spectrum))
-        degree = math.ceil(min(enough_for_most, MAX_MOMENTS))
-        best, settled = np.zeros(block.shape[1], int), np.zeros(block.shape[1], bool)
-        while len(pending := np.flatnonzero(~settled)):
-            end = math.ceil(2 * math.log10(degree / _DEGREE_PER_ROOT) * _TAUS_PER_DECADE)
-            steps = np.arange(_LEAST_STEP, end)
-            moments = self._moments(self._sampler, block, pending, degree)
-            points, weights = quadrature(moments, Interval(lower / upper, 1.0))
-            scores, floor = _scores(np.outer(_stretch(steps), points.clip(0)), weights, len(block))
-            best[pending] = steps[scores.argmin(axis=0)]
-            is_clear = best[pending] < end - _CLEAR_MINIMUM
-            settled[pending] = is_clear | (scores.min(axis=0) <= floor)
-            if degree == MAX_MOMENTS:
-                break
-            degree = 3 * degree if 6 * degree < MAX_MOMENTS else MAX_MOMENTS
-        return best, settled
+    def _search(self, block: Array) -> tuple[Integers, Mask]:
+        """Each column's best step, and whether a larger one might still beat it.
 
-    def _by_solves(self, block: Array) -> tuple[Array, Array]:
-        """The same, from a γ that suits a typical node, moved on while the best τ is at an end."""
-        width, upper = block.shape[1], self._spectrum.interval.upper
+        A column goes on to another window only while its best step is near that end of those seen.
+        """
+        width, windows = block.shape[1], _windows(self._spectrum)
         best, least, floors = np.zeros(width, int), np.full(width, np.inf), np.zeros(width)
-        offsets = np.arange(-_REACH, _REACH + 1)
-        degree = math.ceil(_DEGREE_PER_ROOT * math.sqrt(_stretch(_REACH)))
-
-        def look_around(middle: int, columns: Array) -> None:
-            sampler = SpectrumSampler(self._spectrum, float(_stretch(middle)) / upper)
-            s, weights = quadrature(
-                self._moments(sampler, block, columns, degree), sampler.interval
-            )
-            products = np.outer(_stretch(offsets), s / (1 - s))  # γλ is s/(1 − s).
-            scores, floor = _scores(products, weights, len(block))
-            scores[middle + offsets < _LEAST_STEP] = np.inf
+        low, high = windows[0].first, windows[0].last
+        may_fall, may_rise = np.ones(width, bool), np.ones(width, bool)
+        for window in windows:
+            columns = np.flatnonzero(may_fall if window.first < low else may_rise)
+            if not len(columns):
+                continue
+            scores, floor = self._scores(block[:, self._backend.to_device(columns)], window)
             is_better = scores.min(axis=0) < least[columns]
-            best[columns[is_better]] = middle + offsets[scores.argmin(axis=0)[is_better]]
+            best[columns[is_better]] = window.first + scores.argmin(axis=0)[is_better]
             least[columns] = np.minimum(least[columns], scores.min(axis=0))
             floors[columns] = np.maximum(floors[columns], floor)
+            low, high = min(low, window.first), max(high, window.last)
+            may_fall = best < low + _CLEAR_MINIMUM
+            may_rise &= (best > high - _CLEAR_MINIMUM) & (least > floors)
+        return best, may_rise
 
-        low = high = first = round(math.log10(spectral_range(self._spectrum)) * _TAUS_PER_DECADE)
-        look_around(first, np.arange(width))
-        while low - _REACH > _LEAST_STEP and (open_ := best < low - _REACH + _CLEAR_MINIMUM).any():
-            low -= 2 * _REACH
-            look_around(low, np.flatnonzero(open_))
-        while (open_ := (best > high + _REACH - _CLEAR_MINIMUM) & (least > floors)).any():
-            high += 2 * _REACH
-            if high > first + _MOST_STEPS:
-                break
-            look_around(high, np.flatnonzero(open_))
-        return best, ~open_
-
-    def _moments(
-        self, sampler: SpectrumSampler, block: Array, columns: Array, degree: int
-    ) -> Floats:
-        """Those of the trace, and then those of the columns."""
-        n_probes = len(block) if len(block) <= _EXACT_UP_TO else _PROBES
-        probed = sampler.trace_moments(degree, n_probes, self._seed, as_signals=True)
-        chosen = block[:, self._backend.to_device(columns)]
-        return np.c_[probed.mean(axis=1), sampler.moments(chosen, degree)]
+    def _scores(self, block: Array, window: _Window) -> tuple[Floats, Floats]:
+        """Each column's score at each step, and one that no larger τ beats by much."""
+        n, sampler = len(block), SpectrumSampler(self._spectrum, window.gamma)
+        n_probes = n if n <= _EXACT_UP_TO else _PROBES
+        probed = sampler.trace_moments(window.degree, n_probes, self._seed, as_signals=True)
+        moments = np.c_[probed.mean(axis=1), sampler.moments(block, window.degree)]
+        points, weights = quadrature(moments, sampler.interval)
+        lam = points / (1 - points) / window.gamma if window.gamma else points.clip(0)
+        stretches = _stretch(np.arange(window.first, window.last + 1))
+        products = np.outer(stretches, lam / self._spectrum.interval.upper)
+        removed = products / (1 + products)
+        traces, residuals = removed @ weights[:, :1], removed**2 @ weights[:, 1:]
+        # With τ the residual only grows, and the trace stays below the sum of its weights.
+        floor = residuals[-1] / weights[:, 0].sum() ** 2
+        return residuals / traces**2, floor * (1 + max(1e-4, 0.5 / n))
 
 
-def _stretch(steps: Any) -> Any:
+def _windows(spectrum: Spectrum) -> list[_Window]:
+    """The one that suits most signals, then those below it, and then those above it."""
+    ratio = spectral_range(spectrum)
+    if squeezing_gamma(spectrum):
+        typical = round(math.log10(ratio) * _TAUS_PER_DECADE)
+        below = range(typical, _LEAST_STEP - _REACH, -2 * _REACH)
+        above = range(typical + 2 * _REACH, typical + _MOST_STEPS + 1, 2 * _REACH)
+        degree = math.ceil(_DEGREE_PER_ROOT * math.sqrt(_stretch(_REACH)))
+        gammas = {step: _stretch(step) / spectrum.interval.upper for step in (*below, *above)}
+        return [
+            _Window(max(step - _REACH, _LEAST_STEP), step + _REACH, degree, gamma)
+            for step, gamma in gammas.items()
+        ]
+    degrees = [math.ceil(min(_DEGREE_PER_ROOT * math.sqrt(100 * ratio), MAX_MOMENTS))]
+    while degrees[-1] < MAX_MOMENTS:
+        degrees.append(3 * degrees[-1] if 6 * degrees[-1] < MAX_MOMENTS else MAX_MOMENTS)
+    ends = [2 * math.log10(degree / _DEGREE_PER_ROOT) * _TAUS_PER_DECADE for degree in degrees]
+    return [
+        _Window(_LEAST_STEP, math.ceil(end) - 1, degree)
+        for end, degree in zip(ends, degrees, strict=True)
+    ]
+
+
+def _stretch(steps: Array) -> Array:
     """τ times the interval's upper end, at these steps of the grid."""
     return 10 ** (steps / _TAUS_PER_DECADE)
-
-
-def _scores(products: Floats, weights: Floats, n: int) -> tuple[Floats, Floats]:
-    """From τλ at each τ and point: each column's scores, and one that no larger τ beats by much."""
-    removed = products / (1 + products)
-    residuals = removed**2 @ weights[:, 1:]
-    # With τ the residual only grows, and the trace stays below its limit, the sum of its weights.
-    floor = residuals[-1] / weights[:, 0].sum() ** 2
-    return residuals / (removed @ weights[:, :1]) ** 2, floor * (1 + max(1e-4, 0.5 / n))

@@ -1,32 +1,42 @@
-"""Removing noise from a signal."""
+"""Removing noise by one method: Tikhonov's, Wiener's, wavelet shrinkage or total variation."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from spectralgcn._backends.protocol import Backend
+from spectralgcn._analysis.density.probes import (
+    SpectrumSampler,
+    probe_batches,
+    spectral_range,
+    squeezing_gamma,
+)
 from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._base.checks import check_choice, check_integer, check_real
 from spectralgcn._base.errors import warn
+from spectralgcn._core.filters.base import Filter, action_of
+from spectralgcn._core.filters.chebyshev import chebyshev_filter
+from spectralgcn._core.filters.rational import series_in_resolvent
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
+from spectralgcn._numerics.operator import promoted
+from spectralgcn._numerics.series import fit_to_tolerance
 from spectralgcn._recovery.cross_validation import CrossValidation
+from spectralgcn._recovery.noise_level import snapshot_noise
 from spectralgcn._recovery.power import PowerEstimator, columns_of
 from spectralgcn._recovery.smoothing import Smoother, check_semidefinite
 from spectralgcn._recovery.total_variation import TotalVariation
-from spectralgcn._recovery.wavelets import WaveletShrinkage
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.containers import plain_array
-from spectralgcn._signals.door import combine, matched_signal, reduce_columns
-from spectralgcn._signals.matching import for_columns_of
-from spectralgcn._signals.results import relabel
-from spectralgcn.kernels._kernel import KernelLike
+from spectralgcn._signals.door import reduce_columns
+from spectralgcn._signals.matching import for_columns_of, match_nodes
+from spectralgcn.banks import meyer
+from spectralgcn.kernels._kernel import KernelLike, as_kernel, target_of, traits_of
 
 _OWNERS = {"tau": ("tikhonov", "tv"), "bank": ("wavelet",), "threshold": ("wavelet",)}
-
-WithTaus = Callable[[Array, Floats], Array]
-"""From a block, and a row on the host with one τ or one for each column, to the clean block."""
+_ATOM_PROBES = 64
+"""The norm of an atom is then known to 9%."""
 
 
 def denoise(
@@ -92,53 +102,36 @@ def denoise(
     array([0.2, 0.2, 1.8, 1.8])
     """
     spectrum = spectrum_of(L)
-    backend, nodes = spectrum.backend, L.graph.nodes
     check_choice("method", method, ["tikhonov", "wavelet", "wiener", "tv"])
     _refuse_options(method, tau=tau, bank=bank, threshold=threshold)
     noise = None if noise is None else check_real("noise", noise, at_least=0)
     tol = check_real("tol", tol, above=0, below=1)
     seed = check_integer("seed", seed)
+    taus = None if tau is None else _checked_taus(L, tau, y)
+    check_semidefinite(spectrum)
 
-    def apply(clean: Any, signal: Any, is_complex: bool = False, members: int | None = None) -> Any:
-        if noise is not None:
-            clean = partial(_watched, clean, backend, noise, tol)
-        is_complex |= spectrum.operator.dtype.kind == "c"
-        return map_signal(
-            clean, signal, backend, nodes, name="y", members_in=members, makes_complex=is_complex
-        )
-
-    if method == "wavelet":
-        threshold = 2.5 if threshold is None else check_real("threshold", threshold, at_least=0)
-        shrink = WaveletShrinkage(L, bank, noise, threshold, tol, seed)
-        return apply(shrink, y, shrink.makes_complex)
-    if method == "wiener":
-        check_semidefinite(spectrum)
-        guide = columns_of(L, y, "y")
-        return apply(PowerEstimator(spectrum, None, seed).wiener(guide, noise), y)
-
-    solve: WithTaus
-    if method == "tv":
-        solve = TotalVariation(L, noise, tol)
-        if tau is None:
-            return apply(solve, y)
+    clean: Callable[..., Array]
+    is_complex = spectrum.operator.dtype.kind == "c"
+    if method == "tikhonov":
+        clean = partial(_tikhonov, Smoother(L, tol), CrossValidation(L, seed))
+    elif method == "tv":
+        clean = TotalVariation(L, noise, tol)
+    elif method == "wiener":
+        wiener = PowerEstimator(L, None, seed).wiener(columns_of(L, y, "y"), noise, tol)
+        clean = partial(above_zero, L, action_of(wiener).apply)
     else:
-        solve = partial(_tikhonov, Smoother(L, tol))
-        if tau is None:
-            return apply(partial(_with_chosen_tau, solve, backend, CrossValidation(L, seed)), y)
-    taus = _checked_taus(tau, y)
-    if taus.ndim == 0:
-        return apply(partial(_with_tau, solve, taus.reshape(1, 1)), y)
-    given = matched_signal(y, backend, nodes)
-    if taus.shape != given.values.shape[1:]:
-        raise ValueError(
-            "tau must be one number, or one for each column of y in shape "
-            f"{given.values.shape[1:]}, got shape {taus.shape}."
-        )
-    # Each value goes beside its column's number, which so survives any split by columns.
-    numbers = np.arange(taus.size).reshape(1, *taus.shape)
-    pairs = combine(_side_by_side, given.values, numbers, backend, last_axis=2)
-    result = apply(partial(_with_own_tau, solve, backend, taus.ravel()), pairs, members=2)
-    return relabel(result, given)
+        threshold = 2.5 if threshold is None else check_real("threshold", threshold, at_least=0)
+        wavelets, degree = _wavelets(L, bank, tol)
+        is_complex = action_of(wavelets).is_complex
+        limits = threshold * _atom_norms(L, wavelets, degree, seed)
+        clean = partial(above_zero, L, partial(_shrink, L, wavelets, limits, noise, tol))
+
+    if taus is not None and taus.ndim == 0:
+        clean, taus = partial(clean, taus=taus.reshape(1, 1)), None
+    if noise is not None:
+        clean = partial(_watched, clean, noise, tol)
+    backend, nodes = spectrum.backend, L.graph.nodes
+    return map_signal(clean, y, backend, nodes, name="y", per_column=taus, makes_complex=is_complex)
 
 
 def choose_tau(L: Laplacian, y: Any, *, seed: int = 0) -> Any:
@@ -183,14 +176,26 @@ def _refuse_options(method: str, **options: Any) -> None:
             raise ValueError(f"{name}= belongs to {owners}. Pass that, or leave {name} out.")
 
 
+def _checked_taus(L: Laplacian, tau: Any, y: Any) -> Floats:
+    given = plain_array(for_columns_of(y, tau, "tau"), "tau")
+    checked = [check_real("tau", value, at_least=0) for value in given.ravel().tolist()]
+    shape = np.shape(match_nodes(y, L.graph.nodes, "y").values)[1:] if given.ndim else ()
+    if given.shape != shape:
+        raise ValueError(
+            f"tau must be one number, or one for each column of y in shape {shape}, got shape "
+            f"{given.shape}."
+        )
+    return np.reshape(checked, given.shape)
+
+
 def _watched(
-    clean: Callable[[Array], Array], backend: Backend, noise: float, tol: float, block: Array
+    clean: Callable[..., Array], noise: float, tol: float, y: Array, *taus: Floats
 ) -> Array:
     """Warn if the result is worse than the input, which it is once it removes √2 times the noise.
 
     By Stein's identity, a smoother that removes r leaves a squared error of at least r² − σ².
     """
-    result, y = clean(block), block[..., 0] if block.ndim == 3 else block
+    result = clean(y, *taus)
     largest = float(abs(y).max()) or 1.0
     removed = largest * float((abs((result - y) / largest) ** 2).mean()) ** 0.5
     by_chance = 4 * (2 / y.size) ** 0.5
@@ -205,30 +210,63 @@ def _watched(
     return result
 
 
-def _checked_taus(tau: Any, y: Any) -> Array:
-    given = plain_array(for_columns_of(y, tau, "tau"), "tau")
-    checked = [check_real("tau", value, at_least=0) for value in given.ravel().tolist()]
-    return np.reshape(checked, given.shape)
-
-
-def _side_by_side(xp: Any, values: Array, numbers: Array) -> Array:
-    return xp.stack([values, xp.broadcast_to(numbers.astype(values.dtype), values.shape)], axis=-1)
-
-
-def _tikhonov(smoother: Smoother, block: Array, taus: Floats) -> Array:
+def _tikhonov(
+    smoother: Smoother, choose: CrossValidation, block: Array, taus: Floats | None = None
+) -> Array:
+    if taus is None:
+        taus = smoother.backend.to_host(choose(block))
     return smoother(block, taus, np.ones((len(block), 1), bool))
 
 
-def _with_tau(solve: WithTaus, taus: Floats, block: Array) -> Array:
-    return solve(block, taus)
+def above_zero(L: Laplacian, clean: Callable[[Array], Array], block: Array) -> Array:
+    """Keep the part at λ = 0 as it is. No series is exact there, and an offset may be huge."""
+    spectrum = spectrum_of(L)
+    block = promoted(block, spectrum.operator)
+    varying = SpectrumSampler(spectrum).varying_part(block)
+    return block - varying + clean(varying)
 
 
-def _with_chosen_tau(
-    solve: WithTaus, backend: Backend, choose: CrossValidation, block: Array
+def _wavelets(L: Laplacian, bank: KernelLike | None, tol: float) -> tuple[Filter, int]:
+    """The bank's filter, and the steps that it takes."""
+    spectrum = spectrum_of(L)
+    if bank is None and (gamma := squeezing_gamma(spectrum)):
+        # A typical eigenvalue lies at a third of the interval of s, so this is the usual bank
+        # there. Its last wavelet takes all the outlying eigenvalues.
+        interval = SpectrumSampler(spectrum, gamma).interval
+        bank = meyer(7, interval.upper)
+        series, error, _ = fit_to_tolerance(target_of(bank, interval), traits_of(bank).default_tol)
+        return series_in_resolvent(L, gamma, series, 1.0, tol, error), len(series)
+    if bank is None:
+        octaves = math.ceil(math.log2(spectral_range(spectrum)))
+        bank = meyer(5 + octaves, L.spectral_bound or 1.0)
+    if (traits_of(as_kernel(bank)).n_members or 1) < 2:
+        raise ValueError(
+            f"bank must hold a low-pass kernel and then wavelets, got {bank!r}. "
+            "Use a design from spectralgcn.banks."
+        )
+    polynomial = chebyshev_filter(L, bank)
+    return polynomial, polynomial.degree
+
+
+def _atom_norms(L: Laplacian, wavelets: Filter, degree: int, seed: int) -> Floats:
+    """The norm at each node of each wavelet, and 0 for the low-pass member."""
+    operator, members = spectrum_of(L).operator, action_of(wavelets).n_members or 1
+    batches = probe_batches(operator, degree, _ATOM_PROBES, seed, members)
+    power = sum((abs(wavelets(probes)) ** 2).sum(axis=1) for probes in batches)
+    norms = np.sqrt(power / min(_ATOM_PROBES, operator.n))
+    norms[:, 0] = 0
+    return norms
+
+
+def _shrink(
+    L: Laplacian, wavelets: Filter, limits: Floats, noise: float | None, tol: float, block: Array
 ) -> Array:
-    return solve(block, backend.to_host(choose(block)))
-
-
-def _with_own_tau(solve: WithTaus, backend: Backend, taus: Floats, pairs: Array) -> Array:
-    numbers = backend.to_host(pairs[:1, :, 1]).real.astype(np.intp)
-    return solve(pairs[..., 0], taus[numbers])
+    """The non-negative garrote on the coefficients. `limits` are those for unit noise."""
+    action = action_of(wavelets)
+    backend, xp = action.backend, action.backend.xp
+    levels = snapshot_noise(L.matrix, backend.to_host(block)) if noise is None else [noise]
+    scaled = backend.to_device(limits[:, None]) * backend.to_device(np.c_[levels])
+    coefficients = action.apply(block)
+    sizes = xp.maximum(abs(coefficients), scaled)
+    kept = 1 - (scaled / xp.where(sizes > 0, sizes, 1.0)) ** 2
+    return action.invert(tol, (coefficients * kept).astype(coefficients.dtype))

@@ -15,12 +15,12 @@ from numpy.polynomial.chebyshev import chebinterpolate
 from spectralgcn._analysis.density.probes import SpectrumSampler, spectral_range, squeezing_gamma
 from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._base.checks import check_integer
-from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
+from spectralgcn._core.filters.base import Filter
+from spectralgcn._core.filters.rational import series_in_resolvent
+from spectralgcn._core.filters.series import PolynomialFilter
+from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.moments import angle_at, cumulative_table
-from spectralgcn._numerics.operator import promoted
-from spectralgcn._numerics.recurrences import clenshaw
-from spectralgcn._numerics.solve.resolvent import in_double
 from spectralgcn._signals import as_signal
 from spectralgcn.kernels._kernel import Kernel
 
@@ -67,10 +67,9 @@ def power_spectrum(L: Laplacian, x: Any, *, degree: int | None = None, seed: int
     >>> np.sqrt(sg.power_spectrum(L, x)([1.0, 2.0, 3.0])).round(1)
     array([2., 3., 4.])
     """
-    spectrum = spectrum_of(L)
     if degree is not None:
         degree = check_integer("degree", degree, at_least=1, at_most=MAX_DEGREE)
-    estimator = PowerEstimator(spectrum, degree, check_integer("seed", seed))
+    estimator = PowerEstimator(L, degree, check_integer("seed", seed))
     return estimator(columns_of(L, x, "x"))
 
 
@@ -132,25 +131,29 @@ class PowerSpectrum(Kernel):
 
 
 class PowerEstimator:
-    def __init__(self, spectrum: Spectrum, degree: int | None, seed: int) -> None:
+    """A function from a block to its power spectrum. It counts L's eigenvalues once."""
+
+    def __init__(self, L: Laplacian, degree: int | None, seed: int) -> None:
+        spectrum = spectrum_of(L)
         gamma = 0.0 if degree else squeezing_gamma(spectrum)
-        self._spectrum, self._sampler = spectrum, SpectrumSampler(spectrum, gamma)
+        self._laplacian, self._spectrum = L, spectrum
+        self.sampler = SpectrumSampler(spectrum, gamma)
         stretch = 1.0 if gamma else spectral_range(spectrum)
         self._degree = degree or max(math.ceil(160 * stretch**0.5), 256)
         n = spectrum.operator.n
         self._n_probes = min(max(8, _PROBE_ENTRIES // n), n)
-        probed = self._sampler.trace_moments(self._degree, self._n_probes, seed, as_signals=True)
+        probed = self.sampler.trace_moments(self._degree, self._n_probes, seed, as_signals=True)
         self._white = self._in_cells(probed.mean(axis=1))
 
     def __call__(self, block: Array) -> PowerSpectrum:
         """The block may live on the host or on the backend."""
-        backend, (n, width) = self._sampler.backend, block.shape
+        backend, (n, width) = self.sampler.backend, block.shape
         unit = float(abs(block).max()) or 1.0
         moments = np.zeros(self._degree + 1)
         for first in range(0, width, step := max(2**23 // n, 1)):
-            seen = self._sampler.symmetric(backend.to_device(block[:, first : first + step])) / unit
-            varying = self._sampler.without_null_part(seen)
-            moments += self._sampler.moments(varying, self._degree).sum(axis=1) / width
+            seen = self.sampler.symmetric(backend.to_device(block[:, first : first + step])) / unit
+            varying = self.sampler.without_null_part(seen)
+            moments += self.sampler.moments(varying, self._degree).sum(axis=1) / width
         return self._smoothed(self._in_cells(moments), width, unit)
 
     def _in_cells(self, moments: Floats) -> Floats:
@@ -183,10 +186,10 @@ class PowerEstimator:
         power *= windows @ energies / (windows @ expected + 1e-300)
         counts = draws * held**2 / (windows**2 @ eigenvalues) / _SECOND_PASS
         logarithms = np.log(np.maximum(power, 1e-300))
-        interval, gamma = self._spectrum.interval, self._sampler.gamma
+        interval, gamma = self._spectrum.interval, self.sampler.gamma
         return PowerSpectrum(interval, knots, logarithms, counts, unit, gamma)
 
-    def wiener(self, guide: Array, noise: float | None) -> "WienerFilter":
+    def wiener(self, guide: Array, noise: float | None, tol: float) -> Filter:
         """The gain is max(0, 1 − σ²/power). With no σ, the power's lowest level stands for it."""
         power = self(guide)
         if noise is None:
@@ -203,21 +206,7 @@ class PowerEstimator:
             measured = np.exp(power._spline(power._width * (x + 1) / 2))
             return 1 - variance / np.maximum(measured, variance)
 
-        return WienerFilter(self._sampler, chebinterpolate(gains, self._degree))
-
-
-@dataclass(frozen=True, eq=False)
-class WienerFilter:
-    """A function of blocks, which leaves their part at λ = 0 as it is."""
-
-    sampler: SpectrumSampler
-    coefficients: Floats
-
-    def __call__(self, block: Array) -> Array:
-        block = promoted(block, self.sampler.operator)
-        return in_double(self._apply, block) if self.sampler.gamma else self._apply(block)
-
-    def _apply(self, block: Array) -> Array:
-        sampler, series = self.sampler, self.coefficients[:, None]
-        varying = sampler.varying_part(block)
-        return block - varying + clenshaw(sampler.operator, sampler.interval, series, [varying])
+        L, spectrum, series = self._laplacian, self._spectrum, chebinterpolate(gains, self._degree)
+        if self.sampler.gamma:
+            return series_in_resolvent(L, self.sampler.gamma, series, peak=1.0, tol=tol, error=0.0)
+        return PolynomialFilter(spectrum.operator, L.graph.nodes, spectrum.interval, series)

@@ -6,16 +6,17 @@ O'Donoghue and Candès (2015). The optimal x is constant across every edge whose
 limit, so averaging y − Dᵀp over those pieces gives x long before the flows have settled.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
 from spectralgcn._base.arrays import Array, Floats, Mask
 from spectralgcn._base.errors import warn
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
-from spectralgcn._recovery.wavelets import MEDIAN_MAGNITUDE
+from spectralgcn._recovery.noise_level import snapshot_noise
 
 MAX_STEPS = 100_000
 
@@ -65,14 +66,15 @@ class TotalVariation:
         means = y.mean(axis=0)
         y -= means
         units = abs(y).max(axis=0)
-        y /= np.where(units > 0, units, 1.0)
+        units[units == 0] = 1
+        y /= units
         worst, width = 0.0, max(_BATCH_ENTRIES // max(len(self._weights), len(y)), 1)
-        for some in np.array_split(np.arange(y.shape[1]), -(-y.shape[1] // width)):
-            part, unit = np.ascontiguousarray(y[:, some]), np.where(units > 0, units, 1.0)[some]
+        for some in np.array_split(np.arange(y.shape[1]), math.ceil(y.shape[1] / width)):
+            part = np.ascontiguousarray(y[:, some])
             if taus is None:
-                chosen = self._least_risk(part, self._noise_in(part, unit))
+                chosen = self._least_risk(part, self._noise_in(part, units[some]))
             else:
-                chosen = np.broadcast_to(taus[0], y.shape[1])[some] / unit
+                chosen = (taus[0] / units)[some]
             solved = self._solve(part, chosen, self._tol)
             y[:, some], worst = solved.x, max(worst, solved.gaps.max())
         if worst > self._tol:
@@ -83,11 +85,9 @@ class TotalVariation:
         return self.backend.to_device((y * units + means).astype(block.dtype))
 
     def _noise_in(self, y: NDArray[Any], unit: Floats) -> Floats:
-        """From the median difference along an edge, which a few jumps hardly move."""
         if self._noise is not None:
             return np.minimum(self._noise / unit, 1e6)
-        sizes = abs(self._differences @ y)
-        return np.median(sizes, axis=0) / (np.sqrt(2) * MEDIAN_MAGNITUDE[y.dtype.kind])
+        return snapshot_noise(self._inflows @ diags_array(self._weights) @ self._differences, y)
 
     def _least_risk(self, y: NDArray[Any], noise: Floats) -> Floats:
         """The τ of least SURE, whose degrees of freedom are the number of constant pieces.
@@ -108,7 +108,7 @@ class TotalVariation:
             flows[:, some], taus = solved.flows, taus * 2**0.5
         return best
 
-    def _solve(self, y: NDArray[Any], taus: Floats, tol: float, start: Any = None) -> _Solved:
+    def _solve(self, y: NDArray[Any], taus: Floats, tol: float, start: Array = None) -> _Solved:
         """For columns of magnitude at most 1. Each stops as soon as its own gap is small."""
         # No flow needs to be larger than Σ|y|, so a limit beyond that changes nothing.
         limits = np.minimum(np.outer(self._weights, taus), 4.0 * len(y))

@@ -221,7 +221,7 @@ RECORDS = {
         "spectralgcn:Recovery", "signal method error_estimate noise weights n_filled _noise_source"
     ),
     "propagated labels": _record(
-        "spectralgcn._recovery.propagation:Propagation", "labels probabilities classes"
+        "spectralgcn._recovery.interpolate:Propagation", "labels probabilities classes"
     ),
     "coarsening": _record("spectralgcn.reduction:Coarsening", "_graph _assignment _fine_nodes"),
     "pyramid": _record("spectralgcn.reduction:Pyramid", "_graphs _kept"),

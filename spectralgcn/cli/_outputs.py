@@ -20,7 +20,7 @@ import typer
 from spectralgcn._base.arrays import Floats
 from spectralgcn._base.errors import needs_extra
 from spectralgcn._core.graph import Graph
-from spectralgcn._recovery.recover.instants import grid_positions
+from spectralgcn._recovery.recover import grid_positions
 from spectralgcn.cli._inputs import as_columns, signal_names
 from spectralgcn.cli._messages import Mistake, working
 from spectralgcn.io import write_signals

@@ -1,7 +1,6 @@
 """What the estimates from Chebyshev moments share: random probes, and the scale of a spectrum."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -23,17 +22,15 @@ class SpectrumSampler:
     """Computes Chebyshev moments of the Hermitian M^½·L·M^-½, for blocks on the backend.
 
     With a `gamma`, they are moments in s = γx/(1 + γx), x being λ above the interval's lower end.
-    That squeezes any spectrum into [0, 1], at the price of a solve for each product. `operator`
-    and `interval` are then those of s.
+    That squeezes any spectrum into [0, 1], at the price of a solve for each product. `interval`
+    is then that of s.
     """
 
     def __init__(self, spectrum: Spectrum, gamma: float = 0.0) -> None:
         self._spectrum, self.gamma = spectrum, gamma
         self.backend = spectrum.backend
-        self.operator: Any = spectrum.operator
         self.interval = spectrum.interval
         if gamma:
-            self.operator = spectrum.resolvent(gamma, _SOLVE_TOL)
             self.interval = Interval(0.0, float(to_s(spectrum.interval.width, gamma)))
 
     def symmetric(self, block: Array) -> Array:
@@ -57,13 +54,10 @@ class SpectrumSampler:
         return varying.astype(block.dtype)
 
     def moments(self, block: Array, degree: int) -> Floats:
-        twin = self.operator.twin if self.gamma else self._spectrum.twin
+        twin: Operator = self._spectrum.twin
+        if self.gamma:
+            twin = self._spectrum.resolvent(self.gamma, _SOLVE_TOL).twin
         return chebyshev_moments(twin, self.interval, degree, block)
-
-    def _roots(self) -> Array:
-        roots = self._spectrum.roots
-        assert roots is not None
-        return self._spectrum.on_device("the masses' roots", lambda: [roots[:, None]])[0]
 
     def trace_moments(
         self, degree: int, n_probes: int, seed: int, *, as_signals: bool = False
@@ -78,6 +72,11 @@ class SpectrumSampler:
             block = self.symmetric(block) if as_signals else block
             batches.append(self.moments(self.without_null_part(block), degree))
         return np.hstack(batches)
+
+    def _roots(self) -> Array:
+        roots = self._spectrum.roots
+        assert roots is not None
+        return self._spectrum.on_device("the masses' roots", lambda: [roots[:, None]])[0]
 
 
 def probe_batches(

@@ -9,7 +9,9 @@ from spectralgcn._base.arrays import Floats
 _LEAST_SHARE = 0.01
 
 
-class Estimate(NamedTuple):
+class Blend(NamedTuple):
+    """What a stage of `recover` returns."""
+
     values: Floats
     shares: dict[str, float]
     """The weight of each method that took part. They add up to 1."""

@@ -6,13 +6,16 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from spectralgcn._analysis.density.probes import SpectrumSampler
+from spectralgcn._backends import get_backend
 from spectralgcn._base.arrays import Floats, Mask, Rows, row_of_each_entry, without_diagonal
-from spectralgcn._core.laplacian import Laplacian, Spectrum, laplacian, spectrum_of
+from spectralgcn._core.graph import adopted_graph
+from spectralgcn._core.graph.adjacency import canonical
+from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
+from spectralgcn._core.laplacian.standard import standard_spectrum
 from spectralgcn._numerics.moments import cumulative_table, point_at
 from spectralgcn._recovery.smoothing import Smoother
 
 MAX_DENSE_NODES = 1200
-
 
 _LARGEST_DEGREE = 3.0
 _TOL = 1e-3
@@ -69,7 +72,8 @@ class Geometry:
     @cached_property
     def laplacian(self) -> Laplacian:
         if self._excess is None:
-            return laplacian(self.links)
+            graph, kind = adopted_graph(canonical(self.links)), "combinatorial"
+            return Laplacian(graph, kind, standard_spectrum(graph, kind, get_backend("numpy")))
         diagonal = abs(self.links).sum(axis=1) + self._excess
         return Laplacian.from_matrix(diags_array(diagonal) - self.links)
 
@@ -104,7 +108,7 @@ class Geometry:
         angles = np.interp((np.arange(64) + 0.5) / 64 * counts[-1], counts, cells)
         return point_at(angles, sampler.interval)
 
-    def smooth(self, values: Floats, known: Mask, tau: float) -> Floats:
+    def smooth(self, values: Floats, known: Mask, tau: float = 0.0) -> Floats:
         """As `interpolate`, but a component with no known value gets its column's mean."""
         whole = self._whole
         is_known = np.zeros((whole.n, known.shape[1]), bool)

@@ -1,0 +1,115 @@
+"""The standard deviation of white noise in a snapshot, and in a series. Both run on the host."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from spectralgcn._base.arrays import Floats, Mask
+
+_MEDIAN_MAGNITUDE = {"f": 0.6744897501960817, "c": math.sqrt(math.log(2))}
+"""Of real and of complex normal noise with unit variance."""
+_QUIET_SHARE = 0.1
+_LEAST_SAMPLE = 400
+"""A standard deviation from this many values is sure to about 4%."""
+_WINDOW = 24
+_MAX_SAMPLE = 10**5
+_LEAST_HEIGHT = 0.05
+
+
+def snapshot_noise(matrix: csr_array, y: NDArray[Any], known: Mask | None = None) -> Floats:
+    """From the median of |L·y|, which a smooth signal with a few jumps hardly moves.
+
+    Each column gets its own level. With `known`, the values that it marks give one for all.
+    """
+    rough, is_linked = _differences(matrix, y)
+    sample = rough[is_linked] if known is None else rough[known & is_linked[:, None]]
+    if not len(sample):
+        return np.zeros(sample.shape[1:])
+    return np.median(abs(sample), axis=0) / _MEDIAN_MAGNITUDE[sample.dtype.kind]
+
+
+def series_noise(
+    matrix: csr_array, modes: Floats | None, y: Floats, known: Mask, time: bool
+) -> float:
+    """White noise has the same power in every direction, so the least power bounds it.
+
+    The directions are chosen on every other column and measured on the rest, because the quietest
+    of many would otherwise be quiet by chance. A small graph gives its eigenvectors as `modes`.
+    """
+    from scipy.fft import dct, idct  # Slow to import.
+
+    alive = np.ptp(y, axis=1) > 1e-9  # A sensor that is stuck says nothing of the others.
+    if not alive.any():
+        return 0.0
+    if time:  # The fastest octave, as a series with half as many steps.
+        block = idct(dct(y, norm="ortho")[:, y.shape[1] // 2 :], norm="ortho")
+    else:
+        block = y - y.mean(axis=1, keepdims=True)
+    powers = []
+    for halves in [(block[:, ::2], block[:, 1::2]), (block[:, 1::2], block[:, ::2])]:
+        by_node = [half[alive] for half in halves]
+        views = [by_node]
+        if modes is not None:
+            axes = np.linalg.eigh(by_node[0] @ by_node[0].T)[1]
+            views.append([axes.T @ half for half in by_node])
+        if alive.all() and modes is not None:
+            views.append([modes.T @ half for half in halves])
+        elif alive.all():
+            views.append([_differences(matrix, half)[0] for half in halves])
+        if time and block.shape[1] >= 4 * _WINDOW:
+            width = block.shape[1] // 2 // _WINDOW * _WINDOW
+            views.append([half[:, :width].reshape(-1, _WINDOW) for half in by_node])
+        powers.append([_quietest(*view) for view in views])
+    bound = float(np.sqrt(np.mean(powers, axis=0).min()))
+    return min(_sharpest(sample, bound) for sample in _contrasts(y[alive], known[alive]))
+
+
+def _differences(matrix: csr_array, y: NDArray[Any]) -> tuple[NDArray[Any], Mask]:
+    """L·y with rows of unit length, which keep the power of noise, and the rows that have any.
+
+    At the other rows y stays as it is.
+    """
+    matrix = matrix / (abs(matrix.data).max(initial=0.0) or 1.0)
+    norms = np.sqrt(abs(matrix).power(2).sum(axis=1))
+    is_linked = norms > 0
+    rough = matrix @ y
+    rough /= np.where(is_linked, norms, 1.0)[:, None]
+    rough[~is_linked] = y[~is_linked]
+    return rough, is_linked
+
+
+def _quietest(chosen: Floats, measured: Floats) -> float:
+    """The power of `measured` in the rows where `chosen` has the least."""
+    count = max(int(_QUIET_SHARE * len(chosen)), math.ceil(_LEAST_SAMPLE / 2 / measured.shape[1]))
+    rows = np.square(chosen).sum(axis=1).argsort()[:count]
+    return float(np.square(measured[rows]).mean())
+
+
+def _contrasts(y: Floats, known: Mask) -> Iterator[Floats]:
+    """The known values, and their first and second differences, each with the noise's variance."""
+    rows = np.s_[:: math.ceil(y.size / _MAX_SAMPLE)]
+    values = np.where(known[rows], y[rows], np.nan)
+    for order, squares in enumerate([1, 2, 6]):
+        differences = np.diff(values, order) / np.sqrt(squares)
+        yield differences[~np.isnan(differences)]
+
+
+def _sharpest(sample: Floats, bound: float) -> float:
+    """A bound on σ from the sharpest peak of a histogram, such as the zeros of rainfall or counts.
+
+    Normal noise multiplies the characteristic function by exp(−σ²t²/2), so the function is never
+    higher than that. It is followed only while it falls, since rounded values make it rise again.
+    """
+    chance, height, least = 1 / np.sqrt(2 * len(sample) + 1), 1.0, bound
+    if len(sample) < _LEAST_SAMPLE or bound == 0:
+        return bound
+    for t in np.geomspace(0.5, 50, 30) / bound:
+        before, height = height, float(abs(np.exp(1j * t * sample).mean()))
+        if height < max(_LEAST_HEIGHT, 8 * chance) or height > before + 3 * chance:
+            break
+        least = min(least, np.sqrt(-2 * np.log(height - 2 * chance)) / t)
+    return float(least)
