@@ -2,10 +2,9 @@
 
 from spectralgcn import banks, datasets, graphs, kernels, reduction, spatial
 from spectralgcn._analysis.calculus import dirichlet_energy, divergence, gradient
-from spectralgcn._analysis.compare.compare import compare
-from spectralgcn._analysis.compare.comparison import Comparison, ComparisonRow
-from spectralgcn._analysis.density.density import spectral_density, spectral_energy
-from spectralgcn._analysis.density.estimate import SpectralDensity
+from spectralgcn._analysis.compare import compare
+from spectralgcn._analysis.comparison import Comparison, ComparisonRow
+from spectralgcn._analysis.density.density import SpectralDensity, spectral_density, spectral_energy
 from spectralgcn._analysis.windowed import spectrogram, windowed_transform
 from spectralgcn._backends.report import show_config
 from spectralgcn._base.errors import ConvergenceError

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from spectralgcn._base.arrays import Array, Floats
-from spectralgcn._core.laplacian import Laplacian, spectrum_of
-from spectralgcn._core.laplacian.spectrum import Spectrum
+from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
 from spectralgcn._numerics.operator import real_columns
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.containers import axes_of, is_mapping
@@ -44,7 +43,7 @@ def gradient(L: Laplacian, x: Any) -> Any:
     >>> sg.gradient(L, [0.0, 1.0, 3.0])
     array([1., 4.])
     """
-    edges = _Edges(L)
+    edges = _Incidence(L)
     return map_signal(edges.gradient, x, edges.backend, L.graph.nodes, rows_out=edges)
 
 
@@ -78,7 +77,7 @@ def divergence(L: Laplacian, flow: Any) -> Any:
     >>> sg.divergence(L, {(0, 1): 1.0, (2, 1): -4.0}) == {0: -1, 1: -7, 2: 8}
     True
     """
-    edges = _Edges(L)
+    edges = _Incidence(L)
     pairs, signs = _flow_directions(flow, edges)
     if not is_mapping(flow):
         shape = tuple((flow if hasattr(flow, "shape") else edges.backend.accept(flow)).shape)
@@ -116,11 +115,12 @@ def dirichlet_energy(L: Laplacian, x: Any) -> Any:
     array([17.,  0.])
     """
     spectrum = spectrum_of(L)
-    energy = partial(_quadratic_form, spectrum) if spectrum.edge_form is None else _Edges(L).energy
+    has_gradient = spectrum.edge_form is not None
+    energy = _Incidence(L).energy if has_gradient else partial(_quadratic_form, spectrum)
     return reduce_columns(energy, x, spectrum.backend, L.graph.nodes, "x")
 
 
-def _flow_directions(flow: Any, edges: "_Edges") -> tuple[Sequence[Hashable], Floats | None]:
+def _flow_directions(flow: Any, edges: "_Incidence") -> tuple[Sequence[Hashable], Floats | None]:
     """Each edge as the pair that labels it in a flow, and −1 where that pair is reversed."""
     labels = (*axes_of(flow), None)[0]
     if labels is None:
@@ -150,7 +150,7 @@ def _quadratic_form(spectrum: Spectrum, block: Array) -> Array:
     return spectrum.backend.column_dots(values, product)[None].astype(np.finfo(block.dtype).dtype)
 
 
-class _Edges(Sequence[tuple[Hashable, Hashable]]):
+class _Incidence(Sequence[tuple[Hashable, Hashable]]):
     """The edges of a Laplacian as a sequence of label pairs, with the operators along them."""
 
     def __init__(self, L: Laplacian) -> None:

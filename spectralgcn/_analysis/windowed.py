@@ -8,7 +8,7 @@ from spectralgcn._core.filters.base import Filter, action_of
 from spectralgcn._core.filters.chebyshev import chebyshev_filter
 from spectralgcn._core.filters.exact import ExactFilter, basis_and_gains, exact_filter
 from spectralgcn._core.fourier import FourierBasis, fourier_basis, modes_of
-from spectralgcn._core.laplacian import Laplacian
+from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.door import declared_real
 from spectralgcn.banks import itersine
@@ -51,13 +51,12 @@ def windowed_transform(L_or_basis: Laplacian | FourierBasis, x: Any, window: Ker
     >>> abs(S[[8, 32]]).argmax(axis=1)
     array([10, 30])
     """
-    _check_source(L_or_basis)
-    kernel = as_kernel(window)
+    L, kernel = laplacian_of(L_or_basis), as_kernel(window)
     if traits_of(kernel).n_members:
         raise ValueError("window must be one kernel, got a bank. For a bank, use spectrogram.")
-    basis = _as_basis(L_or_basis)
+    basis = L_or_basis if isinstance(L_or_basis, FourierBasis) else fourier_basis(L)
     n, k = basis.eigenvectors.shape
-    f = exact_filter(basis, kernel) if k == n else chebyshev_filter(basis.laplacian, kernel)
+    f = exact_filter(basis, kernel) if k == n else chebyshev_filter(L, kernel)
     action, transform = action_of(f), partial(_windowed, f, basis)
     return map_signal(
         transform, x, action.backend, action.nodes, members_out=k, makes_complex=action.is_complex
@@ -124,24 +123,19 @@ def spectrogram_bank(L_or_basis: Laplacian | FourierBasis, bank: KernelLike | No
 
 def frequency_range(L_or_basis: Laplacian | FourierBasis) -> tuple[float, float]:
     """An interval, of some width, that holds the eigenvalues."""
-    _check_source(L_or_basis)
-    if isinstance(L_or_basis, Laplacian):
-        lower, upper = L_or_basis.interval
-    else:
+    lower, upper = spectrum_of(laplacian_of(L_or_basis)).interval
+    if isinstance(L_or_basis, FourierBasis):
         lower, upper = L_or_basis.eigenvalues[[0, -1]].tolist()
     return lower, upper if upper > lower else lower + (abs(lower) or 1.0)
 
 
-def _check_source(source: Any) -> None:
-    if not isinstance(source, Laplacian | FourierBasis):
+def laplacian_of(L_or_basis: Laplacian | FourierBasis) -> Laplacian:
+    if not isinstance(L_or_basis, Laplacian | FourierBasis):
         raise TypeError(
-            f"L_or_basis must be a Laplacian or a FourierBasis, got {type(source).__name__}. "
+            f"L_or_basis must be a Laplacian or a FourierBasis, got {type(L_or_basis).__name__}. "
             "Make one from a graph with spectralgcn.laplacian(graph, kind)."
         )
-
-
-def _as_basis(source: Laplacian | FourierBasis) -> FourierBasis:
-    return source if isinstance(source, FourierBasis) else fourier_basis(source)
+    return L_or_basis if isinstance(L_or_basis, Laplacian) else L_or_basis.laplacian
 
 
 def _windowed(f: Filter, basis: FourierBasis, block: Array) -> Array:

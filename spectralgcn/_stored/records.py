@@ -213,7 +213,7 @@ RECORDS = {
         "spectralgcn:ComparisonRow",
         "method degree k error estimate setup_seconds apply_seconds weights",
     ),
-    "responses": _record("spectralgcn._analysis.compare.result:Responses", "lam kernel rows"),
+    "responses": _record("spectralgcn._analysis.comparison:Responses", "lam kernel rows"),
     "spectral density": _record(
         "spectralgcn:SpectralDensity", "_n _nullity _interval _degree _counts _errors"
     ),

@@ -7,12 +7,10 @@ from spectralgcn._base.errors import needs_extra
 from spectralgcn._stored import publish as _publish
 
 with needs_extra("plot"):
-    from spectralgcn.plotting._comparison import plot_comparison
     from spectralgcn.plotting._layout import spectral_layout
-    from spectralgcn.plotting._response import plot_response
+    from spectralgcn.plotting._response import plot_comparison, plot_response
     from spectralgcn.plotting._signal import plot_signal
-    from spectralgcn.plotting._spectrogram import plot_spectrogram
-    from spectralgcn.plotting._spectrum import plot_spectrum
+    from spectralgcn.plotting._spectrum import plot_spectrogram, plot_spectrum
 
 __all__ = [
     "plot_comparison",

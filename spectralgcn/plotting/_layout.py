@@ -1,12 +1,10 @@
 """Positions for a graph that has none."""
 
 import warnings
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spectralgcn._base.arrays import Floats
+from spectralgcn._base.arrays import Floats, Rows
 from spectralgcn._base.checks import check_integer
 from spectralgcn._base.errors import ConvergenceError
 from spectralgcn._core.fourier import fourier_basis
@@ -100,7 +98,7 @@ def _parted(points: Floats) -> Floats:
     return points
 
 
-def _spirals(sizes: NDArray[Any], starts: NDArray[Any], dimensions: int) -> Floats:
+def _spirals(sizes: Rows, starts: Rows, dimensions: int) -> Floats:
     """Each component's nodes spread over the unit disc, as a sunflower's seeds are."""
     rank = np.arange(sizes.sum()) - np.repeat(starts, sizes)
     seeds = np.sqrt(rank / np.repeat(sizes, sizes)) * np.exp(1j * _GOLDEN_ANGLE * rank)

@@ -1,19 +1,25 @@
-"""A signal drawn on its graph."""
+"""A signal drawn on its graph's nodes, edges or faces, in 2-D or 3-D."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 from numpy.typing import ArrayLike
+from scipy.sparse import triu
 
-from spectralgcn._base.arrays import Floats
+from spectralgcn._base.arrays import Floats, Mask, Rows
 from spectralgcn._base.checks import check_real
 from spectralgcn._core.graph import Graph, GraphLike, as_graph
 from spectralgcn._core.graph.nodes import checked_coords
 from spectralgcn._core.laplacian.mesh import checked_faces
 from spectralgcn._signals.containers import axes_of
 from spectralgcn._signals.selection import node_mask
-from spectralgcn.plotting import _marks as marks
 from spectralgcn.plotting._colours import (
     Colours,
     add_colour_bar,
@@ -23,10 +29,14 @@ from spectralgcn.plotting._colours import (
     real_colours,
 )
 from spectralgcn.plotting._layout import spectral_layout
-from spectralgcn.plotting._style import LITERAL, add_legend, new_axes, set_title
+from spectralgcn.plotting._style import GREY, INK, LITERAL, PALE, add_legend, new_axes, set_title
 
 _MOST_EDGES = 50_000
 _MOST_LABELS = 2_000
+_RASTER_FROM = 5_000
+"""From this many marks, a PDF or SVG holds them as an image, and so stays small."""
+_SMALLEST_SHARE = 0.02
+"""A marker keeps this share of the largest area, so that a size of 0 hides no node."""
 
 
 def plot_signal(
@@ -124,22 +134,22 @@ def plot_signal(
     ax = ax or _fitting_axes(points)
     if in_3d:
         ax.computed_zorder = False  # It would put all edges in front of all nodes, or behind.
-    size = size or _marker_area(ax, n, in_3d) * (1 if weights is None else 2)
-    areas = np.full(n, size) if weights is None else marks.marker_areas(size, weights)
+    size = size or _default_area(ax, n, in_3d) * (1 if weights is None else 2)
+    shares = np.ones(n) if weights is None else weights / (weights.max() or 1.0)
+    areas = size * shares.clip(_SMALLEST_SHARE)
     if edges is None:
         edges = edge_colours is not None or (faces is None and graph.n_edges <= _MOST_EDGES)
     if corners is not None:
-        marks.draw_faces(ax, points, corners, colours)
-    lines = marks.draw_edges(ax, graph, points, edge_colours) if edges else None
-    dots = marks.draw_nodes(ax, points, areas, colours) if has_dots else None
+        _draw_faces(ax, points, corners, colours)
+    lines = _draw_edges(ax, graph, points, edge_colours) if edges else None
+    dots = _draw_nodes(ax, points, areas, colours) if has_dots else None
+    dot_areas = areas if has_dots else np.zeros(n)
     if ringed is not None:
-        marks.draw_rings(ax, points[ringed], areas[ringed] * has_dots)
+        _draw_rings(ax, points[ringed], dot_areas[ringed])
     if node_labels:
-        marks.draw_labels(ax, graph, points, areas * has_dots)
+        _draw_labels(ax, graph, points, dot_areas)
     if colorbar:
-        _add_keys(
-            ax, colours, dots, label, [] if weights is None else marks.size_entries(size, weights)
-        )
+        _add_keys(ax, colours, dots, label, [] if weights is None else _size_entries(size, weights))
         if edge_colours is not None:
             side = "right" if colours is None and weights is None else "bottom"
             add_colour_bar(ax, edge_colours, lines, edge_label, location=side)
@@ -153,19 +163,17 @@ def _edge_colours(graph: Graph, edge_signal: Any, edges: bool | None) -> Colours
         raise ValueError(
             "edge_signal colours the edges, but edges=False hides them. Pass only one."
         )
-    ends, nodes = marks.edge_ends(graph), graph.nodes
+    ends, nodes = _edge_ends(graph), graph.nodes
+    rows: Sequence[Hashable] = range(len(ends))
     if axes_of(edge_signal):  # It is labelled by pairs of nodes, as `gradient` labels it.
-        values = one_signal(
-            edge_signal, [(nodes[i], nodes[j]) for i, j in ends.tolist()], "edge_signal"
-        )
-    else:
-        values = one_signal(edge_signal, range(len(ends)), "edge_signal")
+        rows = [(nodes[i], nodes[j]) for i, j in ends.tolist()]
+    values = one_signal(edge_signal, rows, "edge_signal")
     if np.iscomplexobj(values):
         raise TypeError("edge_signal is complex. Pass its .real, or its abs().")
     return real_colours(values)
 
 
-def _highlighted(graph: Graph, highlight: Any) -> Any:
+def _highlighted(graph: Graph, highlight: Any) -> Mask:
     mask = node_mask(highlight, graph.nodes, "highlight", None)
     if mask.ndim != 1:
         raise ValueError(f"highlight must mark each node once, got a mask of shape {mask.shape}.")
@@ -228,7 +236,7 @@ def _fitting_axes(points: Floats) -> Any:
     return new_axes((6.4, float(np.clip(5.4 * height / (width or 1) + 0.4, 2.6, 5.4))))
 
 
-def _marker_area(ax: Any, n: int, in_3d: bool) -> float:
+def _default_area(ax: Any, n: int, in_3d: bool) -> float:
     """In square points, so that the nodes cover a like share of the axes whatever their number."""
     box = ax.get_window_extent()
     area = box.width * box.height * (72 / ax.figure.dpi) ** 2
@@ -248,3 +256,93 @@ def _frame(ax: Any, points: Floats) -> None:
     else:
         ax.margins(0.08 if len(points) < 100 else 0.03)
         ax.set_aspect("equal", adjustable="datalim")
+
+
+def _edge_ends(graph: Graph) -> Rows:
+    """The (m, 2) rows of the edges but the self-loops, in the order of `gradient`."""
+    return np.column_stack(triu(graph.adjacency, 1, format="coo").coords)
+
+
+def _size_entries(largest: float, sizes: Floats) -> list[tuple[Line2D, str]]:
+    """The legend's entries for the largest marker, and for one of half its width."""
+    dot = partial(Line2D, [], [], marker="o", linestyle="", color=GREY)
+    return [
+        (dot(markersize=(largest * share) ** 0.5), f"size {sizes.max() * share:.3g}")
+        for share in (1, 0.25)
+    ]
+
+
+def _draw_nodes(ax: Any, points: Floats, areas: Floats, colours: Colours | None) -> Any:
+    """Dots, and a cross for each unknown value. It returns the dots."""
+    style = _marker_style(points) | {"edgecolors": INK, "zorder": 2}
+    style["linewidths"] = 0.4 if areas.max() > 20 else 0
+    if colours is None:
+        return ax.scatter(*points.T, s=areas, color="C0", **style)
+    unknown = np.isnan(colours.values)
+    shown = colours.shown(colours.values[~unknown])
+    scale = {"cmap": colours.cmap, "norm": colours.norm}
+    dots = ax.scatter(*points[~unknown].T, s=areas[~unknown], c=shown, **scale, **style)
+    if unknown.any():
+        ax.scatter(*points[unknown].T, s=areas[unknown] / 2, marker="x", color=INK, zorder=3)
+    return dots
+
+
+def _draw_rings(ax: Any, points: Floats, areas: Floats) -> None:
+    """A ring around each node, which leaves its colour to be seen."""
+    style = _marker_style(points) | {"facecolors": "none", "edgecolors": INK, "linewidths": 1.8}
+    rim = withStroke(linewidth=3.6, foreground="white")  # It sets the ring off from dark nodes.
+    ax.scatter(*points.T, s=(np.sqrt(areas) + 7) ** 2, zorder=3, path_effects=[rim], **style)
+
+
+def _draw_labels(ax: Any, graph: Graph, points: Floats, areas: Floats) -> None:
+    for node, point, area in zip(graph.nodes, points, areas, strict=True):
+        indent = " " * round(area**0.5 / 5 + 1)
+        ax.text(*point, f"{indent}{node}", fontsize="small", va="center", zorder=4, **LITERAL)
+
+
+def _draw_edges(ax: Any, graph: Graph, points: Floats, colours: Colours | None) -> Any:
+    segments: Any = points[_edge_ends(graph)]
+    if not len(segments):
+        return None
+    width = float(np.clip(7 / len(segments) ** 0.35, 0.15, 1.2))
+    style: dict[str, Any] = {"colors": GREY, "linewidths": width, "alpha": 0.6}
+    if colours is not None:
+        cmap = colours.cmap.with_extremes(bad=PALE)
+        style = {"array": colours.values, "cmap": cmap, "norm": colours.norm}
+        style["linewidths"] = 2.5 * width
+    collection = Line3DCollection if points.shape[1] == 3 else LineCollection
+    lines = collection(segments, zorder=1, rasterized=len(segments) >= _RASTER_FROM, **style)
+    ax.add_collection(lines, autolim=False)
+    return lines
+
+
+def _draw_faces(ax: Any, points: Floats, corners: Rows, colours: Colours | None) -> None:
+    triangles: Any = points[corners]
+    if colours is None:
+        paint = to_rgba_array([PALE]).repeat(len(corners), axis=0)
+    else:
+        paint = colours.cmap.with_extremes(bad=GREY)(colours.norm(colours.on_faces(corners)))
+    # Smoothed outlines would show as pale seams between the faces.
+    style: dict[str, Any] = {"antialiased": False, "linewidths": 0, "zorder": 0}
+    style["rasterized"] = len(corners) >= _RASTER_FROM
+    if points.shape[1] == 3:
+        paint[:, :3] *= _brightness(ax, triangles)[:, None]
+        ax.add_collection(Poly3DCollection(triangles, facecolors=paint, **style), autolim=False)
+    else:
+        ax.add_collection(PolyCollection(triangles, facecolors=paint, **style))
+        ax.autoscale_view()
+
+
+def _brightness(ax: Any, triangles: Floats) -> Floats:
+    """Light from the viewer. A face that is seen head-on keeps its true colour."""
+    sides = triangles[:, 1:] - triangles[:, :1]
+    normals = np.cross(sides[:, 0], sides[:, 1])
+    lengths = np.linalg.norm(normals, axis=1)
+    up, around = np.radians([ax.elev, ax.azim])
+    view = np.array([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
+    return 0.6 + 0.4 * np.minimum(abs(normals @ view) / np.where(lengths > 0, lengths, 1), 1)
+
+
+def _marker_style(points: Floats) -> dict[str, Any]:
+    style = {"rasterized": len(points) >= _RASTER_FROM}
+    return style | {"depthshade": False} if points.shape[1] == 3 else style

@@ -3,12 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from numpy.typing import NDArray
-
-from spectralgcn._base.arrays import Floats
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Text properties with which a caller's $ or _ stays what it is."""
@@ -43,19 +39,3 @@ def add_legend(ax: Axes, entries: Sequence[tuple[Artist, str]], **options: Any) 
     legend = ax.legend(handles, [""] * len(handles), fontsize="small", **options)
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
         text.set(text=label, **LITERAL)
-
-
-def magnitudes_if_complex(gains: NDArray[Any], is_complex: bool) -> Floats:
-    return abs(gains) if is_complex else gains
-
-
-def fit_frequency_axis(ax: Axes, lam: Floats, gains: NDArray[Any]) -> None:
-    """Span the interval, logarithmically if all that the gains do is crowded near 0."""
-    lower, upper = float(lam[0]), float(lam[-1])
-    active = lam[(abs(gains - gains[-1]) > 0.05 * abs(gains).max()).any(axis=1)]
-    if active.size and max(-lower, 0) < active[-1] < upper / 30:
-        knee = 10 ** np.floor(np.log10(active[-1] / 3))
-        # With this width of the linear part, a smooth curve has no kink at the knee.
-        ax.set_xscale("symlog", linthresh=knee, linscale=0.9 / np.log(10))
-    if upper > lower:
-        ax.set_xlim(lower, upper)

@@ -8,12 +8,13 @@ from scipy import sparse
 
 import spectralgcn as sg
 from spectralgcn._analysis import calculus
-from tests.small_graphs import KINDS, noise, uneven
+from tests.analysis.cases import kinds_and_backends
+from tests.small_graphs import noise, uneven
 
 pytestmark = pytest.mark.usefixtures("one_panel_width")
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@kinds_and_backends
 def test_the_laplacian_factors_and_the_energy_is_its_form(kind, backend, monkeypatch):
     monkeypatch.setattr(calculus, "_CHUNK_ENTRIES", 50)
     L = sg.laplacian(uneven(isolated=1), kind, backend=backend)
@@ -71,7 +72,15 @@ def test_a_dict_comes_back_through_its_gradient():
     assert sg.divergence(L, sg.gradient(L, {"c": 4, "a": 0, "b": 1})) == {"a": -1, "b": -2, "c": 3}
 
 
-@pytest.mark.parametrize("container", [dict, pd.Series, lambda flow: pd.Series(flow).to_frame("u")])
+@pytest.mark.parametrize(
+    ("container", "backend"),
+    [
+        (dict, "emulated"),
+        (pd.Series, "scipy"),
+        (lambda flow: pd.Series(flow).to_frame("u"), "scipy"),
+    ],
+    indirect=["backend"],
+)
 def test_a_labelled_flow_may_name_an_edge_in_either_direction(container, backend):
     graph = sg.Graph.from_edges([("a", "b"), ("b", "c")], [4, 9])
     L = sg.laplacian(graph, backend=backend)
@@ -93,7 +102,11 @@ NO_EDGE_FORM = {
 }
 
 
-@pytest.mark.parametrize("name", NO_EDGE_FORM)
+@pytest.mark.parametrize(
+    ("name", "backend"),
+    [("signed", "scipy"), ("matrix", "scipy"), ("magnetic", "scipy"), ("matrix", "emulated")],
+    indirect=["backend"],
+)
 def test_an_operator_with_no_edge_form_has_an_energy_but_no_gradient(name, backend):
     L = NO_EDGE_FORM[name](backend=backend)
     for x in [noise(12, 3).astype(np.float32), noise(12, 3) + 1j * noise(12, 3, seed=4)]:

@@ -1,4 +1,5 @@
 import pickle
+import re
 import time
 
 import numpy as np
@@ -9,13 +10,15 @@ from hypothesis import strategies as st
 
 import spectralgcn as sg
 from spectralgcn import compare, exact_filter
-from spectralgcn._analysis.compare import methods, plan
-from spectralgcn._analysis.compare.trial import Trial
 from spectralgcn._core.laplacian import spectrum_of
 from spectralgcn.kernels import Bank, Heat, HighPass, LowPass, Polynomial, Tikhonov
+from tests.analysis.cases import kinds_and_backends
 
 KINDS = ["combinatorial", "symmetric", "random_walk"]
+CHOICES, TRIAL = "spectralgcn._analysis.compare", "spectralgcn._analysis.trial"
 WORKED = sg.Graph.from_edges([(0, 1), (0, 2), (1, 2), (2, 3)])
+
+pytestmark = pytest.mark.usefixtures("one_panel_width")
 
 
 def weighted_graph(n=30, seed=0):
@@ -33,21 +36,29 @@ def row(result, method):
     return found
 
 
+def column(result, method, field):
+    return [getattr(row, field) for row in result.rows if row.method == method]
+
+
 def relative(y, reference):
     return np.linalg.norm(y - reference) / np.linalg.norm(reference)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@kinds_and_backends
 def test_errors_are_those_against_the_matrix_exponential(kind, backend):
     L, x = sg.laplacian(weighted_graph(), kind, backend=backend), noise(30, 2)
     truth = scipy.linalg.expm(-L.matrix.toarray()) @ x
     result = compare(L, Heat(1.0), x, degrees=[3], ks=[5])
-    expected = ["exact", "partial", "chebyshev", "first-order"] + ["gcn"] * (kind == "symmetric")
+    expected = ["exact", "partial", "chebyshev", "rational", "first-order"]
+    expected += ["gcn"] if kind == "symmetric" else []
     assert [row.method for row in result.rows] == expected
     assert result.reference == "exact"
     assert row(result, "exact").error == 0
     cubic = sg.chebyshev_filter(L, Heat(1.0), degree=3)
     assert row(result, "chebyshev").error == pytest.approx(relative(cubic(x), truth))
+    solves = sg.rational_filter(L, Heat(1.0))
+    assert row(result, "rational").degree == solves.n_solves
+    assert row(result, "rational").error == pytest.approx(relative(solves(x), truth), rel=0.1)
     values, vectors = scipy.linalg.eig(L.matrix.toarray())
     gains = np.exp(-values.real) * (values.real <= np.sort(values.real)[4])
     projected = vectors @ (gains[:, None] * np.linalg.solve(vectors, x))
@@ -88,25 +99,44 @@ def test_no_error_exceeds_its_estimate(seed, kind, kernel, scale):
     L = sg.laplacian(weighted_graph(12, seed), kind)
     result = compare(L, kernel, scale * noise(12), degrees=[0, 3], ks=[4])
     estimated = [row for row in result.rows if row.estimate is not None]
-    assert len(estimated) == 3
+    assert len(estimated) == 4
     assert all(0 < row.error <= row.estimate for row in estimated)
 
 
-def test_the_estimate_is_reached_by_the_worst_signal():
+@pytest.mark.parametrize("kernel", [Heat(5.0), 7 * Heat(5.0), Bank([Heat(5.0)] * 3)])
+def test_the_chebyshev_estimate_is_reached_by_the_worst_signal(kernel):
     L = sg.laplacian(sg.graphs.ring(12), "symmetric")
-    fit = row(compare(L, Heat(5.0), np.ones(12), degrees=[4], ks=[]), "chebyshev")
+    fit = row(compare(L, kernel, np.ones(12), degrees=[4], ks=[]), "chebyshev")
     assert fit.error == pytest.approx(fit.estimate, rel=0.02)
 
 
+@pytest.mark.filterwarnings("ignore:.*eigen")
+def test_the_partial_estimate_is_reached_by_a_copy_of_the_last_eigenvalue():
+    L = sg.laplacian(sg.graphs.ring(12))
+    waves = np.exp(2j * np.pi * np.arange(12) / 12)
+    kept = sg.fourier_basis(L, 2).eigenvectors[:, 1]
+    dropped = (waves - kept * (kept @ waves)).view(np.float64).reshape(12, 2)
+    partial = row(compare(L, 3 * Heat(9.0), dropped, degrees=[], ks=[2]), "partial")
+    assert (partial.error, partial.estimate) == pytest.approx((1, 1), rel=1e-9)
+
+
+def test_the_estimate_allows_for_the_uneven_degrees_of_a_random_walk():
+    # What the basis drops of an impulse at a hub is spread over the leaves, and has a larger norm.
+    L, hub = sg.laplacian(sg.graphs.star(101), "random_walk"), np.eye(101)[0]
+    partial = row(compare(L, Polynomial([1]), hub, degrees=[], ks=[1]), "partial")
+    assert partial.error == pytest.approx(101**0.5 / 2)
+    assert partial.estimate == pytest.approx(10)
+
+
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_chebyshev_reference_gives_the_same_errors_and_says_so(kind, backend):
-    L = sg.laplacian(weighted_graph(), kind, backend=backend)
+def test_a_chebyshev_reference_gives_the_same_errors_and_says_so(kind):
+    L = sg.laplacian(weighted_graph(), kind)
     exact, stand_in = (compare(L, Heat(2.0), degrees=[4], ks=[], exact=e) for e in (True, False))
     assert stand_in.reference == "chebyshev"
     assert "Chebyshev filter of degree" in stand_in.notes[0]
     assert "accurate to rounding" in stand_in.notes[1]
     errors = [row.error for row in exact.rows[1:]]
-    assert [row.error for row in stand_in.rows] == pytest.approx(errors, rel=1e-9)
+    assert [row.error for row in stand_in.rows] == pytest.approx(errors, rel=1e-9, abs=1e-13)
 
 
 def test_a_large_graph_gets_no_basis_by_default():
@@ -114,10 +144,34 @@ def test_a_large_graph_gets_no_basis_by_default():
     assert {row.method for row in result.rows} == {"chebyshev", "rational", "first-order", "gcn"}
 
 
-def test_a_reference_cut_short_by_the_budget_says_what_it_resolves(monkeypatch):
-    monkeypatch.setattr(plan, "_BUDGET", 0)
-    result = compare(sg.laplacian(WORKED, "symmetric"), Tikhonov(500.0), exact=False, degrees=[2])
-    assert "resolves only errors above" in result.notes[1]
+@pytest.mark.parametrize(("n", "reference"), [(30, "exact"), (31, "chebyshev")])
+def test_the_exact_filter_is_the_default_up_to_a_size(n, reference, monkeypatch):
+    monkeypatch.setattr(f"{CHOICES}._EXACT_UP_TO", 30)
+    assert compare(sg.laplacian(weighted_graph(n)), Heat(1.0), degrees=[]).reference == reference
+
+
+@pytest.mark.parametrize(
+    ("tau", "reference"), [(500, "chebyshev"), (1200, "chebyshev"), (2000, None)]
+)
+def test_a_reference_cut_short_says_what_it_resolves_or_is_not_used(tau, reference, monkeypatch):
+    # At degree 256 the series is off by about exp(−256·√(2/τ)), which is 1e-4 at τ = 1,545.
+    monkeypatch.setattr(f"{CHOICES}._MULTIPLICATIONS", 0)
+    L = sg.laplacian(WORKED, "symmetric")
+    result = compare(L, Tikhonov(tau), np.sqrt(WORKED.degrees), exact=False, degrees=[])
+    assert result.reference == reference
+    if reference:  # One solve is this kernel, so the error of its row is the reference's own.
+        floor = float(re.search(r"resolves only errors above (\S+)\.", result.notes[1])[1])
+        assert floor / 1.5 < row(result, "rational").error < 1.5 * floor
+
+
+def test_a_wide_signal_affords_a_lower_degree(monkeypatch):
+    L = sg.laplacian(WORKED)
+    monkeypatch.setattr(f"{CHOICES}._MULTIPLICATIONS", 1200 * spectrum_of(L).operator.n_entries)
+    for width, degree, last in [(1, "1,200", 256), (4, "300", 64)]:
+        result = compare(L, LowPass(1.5), noise(4, width), exact=False, rational=False)
+        assert f"of degree {degree} " in result.notes[0]
+        assert result.notes[0].endswith("pass exact=True.")
+        assert result.rows[-1].degree == last
 
 
 @pytest.mark.parametrize("kernel", [LowPass(1.1), lambda lam: lam < 1.1])
@@ -145,42 +199,94 @@ def test_a_vanishing_result_is_not_divided_by():
     assert "relative to the signal" in result.notes[1]
 
 
-def test_single_precision_is_measured_against_double(backend):
-    L = sg.laplacian(weighted_graph(), backend=backend)
+def test_a_small_result_is_divided_by():
+    x = np.ones(4) + 1e-10 * np.array([1, -1, 0, 0])
+    result = compare(sg.laplacian(WORKED), HighPass(0.5), x, degrees=[], ks=[1])
+    assert row(result, "partial").error == pytest.approx(1)
+
+
+def test_a_given_reference_comes_before_the_exact_filter():
+    L = sg.laplacian(WORKED)
+    result = compare(L, Heat(1.0), degrees=[], reference=exact_filter(L, 2 * Heat(1.0)))
+    assert (result.reference, row(result, "exact").error) == ("given", pytest.approx(0.5))
+
+
+def test_single_precision_is_measured_against_double():
+    L = sg.laplacian(weighted_graph())
     result = compare(L, Heat(1.0), noise(30).astype(np.float32), degrees=[], ks=[])
-    assert 1e-9 < row(result, "exact").error < 1e-5
+    exact = exact_filter(L, Heat(1.0))(x := noise(30).astype(np.float32))
+    truth = scipy.linalg.expm(-L.matrix.toarray()) @ x
+    assert row(result, "exact").error == pytest.approx(relative(exact, truth), rel=1e-3)
 
 
 @pytest.mark.parametrize(
     "graph", [[[0]], np.zeros((5, 5)), WORKED, sg.graphs.ring(80), 1 - np.eye(20)]
 )
-def test_defaults_end_accurate_and_cut_no_eigenspace(graph):
+def test_the_defaults_end_accurate_on_any_graph(graph):
     result = compare(sg.laplacian(graph, "symmetric"), Heat(5.0))
-    assert [row.error for row in result.rows if row.method == "chebyshev"][-1] < 1e-7
+    assert column(result, "chebyshev", "error")[-1] < 1e-7
+
+
+@pytest.mark.parametrize(
+    ("kernel", "options", "degrees"),
+    [
+        # The error at degree 8 is about 2·exp(−t)·I₉(t): 4e-9 at t = 1, and 3e-8 at t = 1.3.
+        (Heat(1.0), {}, [1, 2, 4, 8]),
+        (Heat(1.3), {}, [1, 2, 4, 8, 16]),
+        (Heat(1.3), {"x": noise(4).astype(np.float32)}, [1, 2, 4, 8]),
+        (Heat(50.0), {}, [1, 2, 4, 8, 16, 32, 64]),
+        (Heat(200.0), {}, [2, 8, 32, 128]),
+        (Heat(1.0), {"damping": "jackson"}, [1, 4, 16, 64, 256, 1024]),
+    ],
+)
+def test_the_default_degrees_end_at_the_first_that_is_accurate(kernel, options, degrees):
+    result = compare(sg.laplacian(WORKED, "symmetric"), kernel, ks=[], rational=False, **options)
+    assert column(result, "chebyshev", "degree") == degrees
+
+
+def test_the_default_degrees_of_a_design_end_at_its_own_tolerance():
+    L, bank = sg.laplacian(WORKED, "symmetric"), sg.banks.itersine(3, 2.0)
+    *_, before, last = column(compare(L, bank, ks=[], rational=False), "chebyshev", "degree")
+    assert before < sg.chebyshev_filter(L, bank).degree <= last
+
+
+@pytest.mark.parametrize(
+    ("graph", "ks"),
+    [
+        (sg.graphs.path(600), [16, 64]),
+        (sg.graphs.path(20), [5, 10]),
+        (sg.graphs.ring(200), [15, 63]),
+    ],
+)
+def test_the_default_bases_cut_no_eigenspace(graph, ks):
+    result = compare(sg.laplacian(graph), Heat(1.0), degrees=[], rational=False)
+    assert column(result, "partial", "k") == ks
 
 
 def test_default_bases_reach_past_a_large_null_space():
     graph = scipy.linalg.block_diag(sg.graphs.path(60).adjacency.toarray(), np.zeros((70, 70)))
     result = compare(sg.laplacian(graph), Heat(1.0), degrees=[])
-    assert [row.k for row in result.rows if row.method == "partial"] == [86, 129]
+    assert column(result, "partial", "k") == [86, 129]
 
 
 def test_a_slow_first_call_stays_out_of_the_time(monkeypatch):
-    clock, costs = [0.0], iter([100.0, 0.5])
-    monkeypatch.setattr("spectralgcn._analysis.compare.trial.perf_counter", lambda: clock[0])
-    trial = Trial(sg.laplacian(WORKED), Heat(1.0), noise(4, 1))
+    clock, costs = [0.0], iter([100.0, 0.015, 0.01])
 
-    def action():
+    def slow_to_start(L, h, **options):
         clock[0] += next(costs)
+        return sg.chebyshev_filter(L, h, **options)
 
-    assert trial.best_time(action)[1] == 0.5
+    monkeypatch.setattr(f"{TRIAL}.perf_counter", lambda: clock[0])
+    monkeypatch.setattr(f"{TRIAL}.chebyshev_filter", slow_to_start)
+    result = compare(sg.laplacian(WORKED), Heat(1.0), degrees=[2], ks=[], rational=False)
+    assert row(result, "chebyshev").setup_seconds == pytest.approx(0.01)
 
 
 def test_the_device_is_idle_whenever_the_clock_is_read(monkeypatch):
     L, events = sg.laplacian(WORKED), []
     monkeypatch.setattr(spectrum_of(L).backend, "synchronize", lambda: events.append("s"))
     monkeypatch.setattr(
-        "spectralgcn._analysis.compare.trial.perf_counter",
+        f"{TRIAL}.perf_counter",
         lambda: events.append("c") or time.perf_counter(),
     )
     compare(L, Heat(1.0))
@@ -191,9 +297,9 @@ def test_a_basis_that_does_not_converge_costs_only_its_row(monkeypatch):
     def fail(L, k):
         raise sg.ConvergenceError("no")
 
-    monkeypatch.setattr(methods, "fourier_basis", fail)
+    monkeypatch.setattr(f"{TRIAL}.fourier_basis", fail)
     result = compare(sg.laplacian(WORKED), Heat(1.0), ks=[2], degrees=[2], exact=False)
-    assert [row.method for row in result.rows] == ["chebyshev", "first-order"]
+    assert [row.method for row in result.rows] == ["chebyshev", "rational", "first-order"]
     assert "2 vectors did not converge" in str(result)
 
 
@@ -217,9 +323,11 @@ def test_it_prints_pickles_and_shows_names_as_text():
         ({"ks": [5]}, ValueError, "ks must be at most 4"),
         ({"damping": "x"}, ValueError, "jackson"),
         ({"exact": "no"}, TypeError, "True, False or None"),
+        ({"rational": 1}, TypeError, "rational must be True"),
+        ({"reference": exact_filter(sg.laplacian(WORKED), Bank([Heat(1)]))}, ValueError, "members"),
         ({"x": np.zeros(4)}, ValueError, "zero"),
         ({"x": np.ones(3)}, ValueError, "shape"),
-        ({"reference": Heat(1.0)}, TypeError, "must be a filter"),
+        ({"reference": Heat(1.0)}, TypeError, "reference must be a Filter"),
         ({"reference": sg.gcn_filter([[0]])}, ValueError, "other nodes"),
     ],
 )
@@ -233,17 +341,24 @@ def test_a_huge_exact_filter_is_refused():
         compare(sg.laplacian(sg.graphs.path(20_001)), Heat(1.0), exact=True)
 
 
-def test_compare_shows_the_rational_method_unless_degrees_are_chosen():
+@pytest.mark.parametrize("degrees", [None, [2]])
+def test_a_quick_rational_filter_has_a_row_unless_it_is_declined(degrees):
     L = sg.laplacian(WORKED)
-    rational = row(compare(L, Tikhonov(100)), "rational")
+    rational = row(compare(L, Tikhonov(100), degrees=degrees), "rational")
     assert rational.label == "rational, 1 solve"
     assert rational.error <= rational.estimate < 1e-6
-    assert "rational" not in repr(compare(L, Tikhonov(100), degrees=[2]))
-    assert "rational, 1" in repr(compare(L, Tikhonov(100), degrees=[2], rational=True))
+    assert "rational" not in repr(compare(L, Tikhonov(100), degrees=degrees, rational=False))
 
 
-def test_compare_leaves_out_a_slow_rational_filter_unless_asked(monkeypatch):
-    monkeypatch.setattr(plan, "RATIONAL_BUDGET", 0)
+def test_a_slow_rational_filter_has_no_row_unless_it_is_asked_for(monkeypatch):
+    monkeypatch.setattr(f"{CHOICES}._RATIONAL_COST", 0)
     L = sg.laplacian(WORKED)
-    assert "pass rational=True" in compare(L, Tikhonov(1), ks=[]).notes[-2]
-    assert "rational, 1" in repr(compare(L, Tikhonov(1), ks=[], rational=True))
+    assert "pass rational=True" in compare(L, Tikhonov(1), degrees=[]).notes[-2]
+    assert "rational, 1" in repr(compare(L, Tikhonov(1), degrees=[], rational=True))
+
+
+@pytest.mark.parametrize("kernel", [Bank([Heat(1.0), Heat(2.0)]), lambda lam: np.exp(-1j * lam)])
+def test_only_one_real_kernel_gets_fitted_weights(kernel):
+    result = compare(sg.laplacian(WORKED, "symmetric"), kernel, degrees=[], ks=[], rational=False)
+    assert [row.method for row in result.rows] == ["exact"]
+    assert "fit one real kernel" in result.notes[-1]

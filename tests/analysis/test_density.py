@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import spectralgcn as sg
 from spectralgcn.kernels._kernel import traits_of
-from tests.small_graphs import KINDS, noise, uneven
+from tests.analysis.cases import kinds_and_backends
+from tests.small_graphs import noise, uneven
 
 pytestmark = pytest.mark.usefixtures("one_panel_width")
 
@@ -17,7 +18,7 @@ def spectrum(L):
     return np.sort(np.linalg.eigvals(L.matrix.toarray()).real).clip(0)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@kinds_and_backends
 def test_well_separated_eigenvalues_are_counted_one_by_one(kind, backend):
     L = sg.laplacian(uneven(6, isolated=2), kind, backend=backend)
     eigenvalues, density = spectrum(L), sg.spectral_density(L)
@@ -44,13 +45,54 @@ def test_the_density_is_the_slope_of_the_count():
     assert (np.diff(density.count(lam)) >= 0).all()
 
 
-def test_count_error_is_the_scatter_between_seeds():
-    L = sg.laplacian(sg.graphs.sensor(200))
-    runs = [sg.spectral_density(L, degree=20, n_probes=8, seed=seed) for seed in range(100)]
-    counts, errors = np.array([(run.count(3.0), run.count_error(3.0)) for run in runs]).T
-    assert np.sqrt(np.mean(errors**2)) == pytest.approx(counts.std(), rel=0.25)
-    assert counts.mean() == pytest.approx(sg.spectral_density(L, degree=20).count(3.0), abs=1)
-    assert sg.spectral_density(L, degree=20, n_probes=8).count(3.0) == counts[0]
+@pytest.mark.parametrize("n_probes", [2, 8])
+def test_count_error_is_the_error_that_the_probes_leave(n_probes):
+    L, lam = sg.laplacian(uneven(60, isolated=20), "random_walk"), [0.7, 1.0, 1.3]
+    truth = sg.spectral_density(L, degree=12).count(lam)
+    runs = [sg.spectral_density(L, degree=12, n_probes=n_probes, seed=seed) for seed in range(200)]
+    errors = np.array([run.count(lam) - truth for run in runs])
+    estimates = np.array([run.count_error(lam) for run in runs])
+    assert np.linalg.norm(estimates) == pytest.approx(np.linalg.norm(errors), rel=0.12)
+    assert (abs(errors.mean(axis=0)) < 3 * errors.std(axis=0) / 200**0.5).all()
+    assert_array_equal(
+        sg.spectral_density(L, degree=12, n_probes=n_probes).count(lam), runs[0].count(lam)
+    )
+    assert_allclose(runs[0].count_error([0, 2]), 0, atol=1e-12)  # These counts are known.
+
+
+@pytest.mark.parametrize(("n", "n_probes"), [(512, 512), (513, 511), (4096, 64), (40_000, 8)])
+def test_the_default_probes_count_a_ring_within_their_error(n, n_probes):
+    L, lam = sg.laplacian(sg.graphs.ring(n)), np.array([1.0, 2.0, 3.0])
+    density = sg.spectral_density(L, degree=8)
+    assert density.count(1.0) == sg.spectral_density(L, degree=8, n_probes=n_probes).count(1.0)
+    # Blurring leaves a ring's counts as they are, but for the zero that is counted apart.
+    errors, estimates = (
+        density.count(lam) - n * np.arccos(1 - lam / 2) / np.pi,
+        density.count_error(lam),
+    )
+    assert (abs(errors) < 4 * estimates + 0.01).all()
+    assert (estimates < np.sqrt(2 * density.count(lam) / n_probes)).all()
+    assert estimates.any() == (n_probes < n)
+
+
+@pytest.mark.parametrize("degree", [64, 256])
+def test_an_eigenvalue_is_blurred_as_much_as_the_manual_says(degree):
+    L = sg.laplacian(sg.graphs.star(12), "symmetric")  # It has ten copies of 1, in [0, 2].
+    below, above = sg.spectral_density(L, degree=degree).count(
+        1 + np.pi / degree * np.array([-1, 1])
+    )
+    assert 6.5 < above - below < 7.5  # A bell has about 70% of its area within one width.
+
+
+@pytest.mark.parametrize(
+    ("weight", "degrees"), [(1, (256, 256)), (1e3, (1500, 2500)), (1e9, (8192, 8192))]
+)
+def test_the_default_degree_rises_with_the_range_of_the_spectrum(weight, degrees):
+    L = sg.laplacian(sg.Graph.from_edges([(i, i + 1) for i in range(11)], [weight] + [1] * 10))
+    density, eigenvalues = sg.spectral_density(L), spectrum(L)
+    assert degrees[0] <= density.degree <= degrees[1]
+    if density.degree < 8192:
+        assert_allclose(density.eigenvalue(np.arange(11)), eigenvalues[:11], rtol=0.02, atol=1e-9)
 
 
 def test_a_graph_with_no_edges():
@@ -83,7 +125,7 @@ def test_a_warped_ideal_kernel_keeps_its_share_and_declares_its_jump():
     assert_array_equal(low([jump, jump + 1e-12]), [1, 0])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@kinds_and_backends
 def test_band_energies_are_those_of_the_fourier_transform(kind, backend):
     graph, x = uneven(6, isolated=1), noise(7, 2) + 1j * noise(7, 2, seed=5) + 100
     basis = sg.fourier_basis(sg.laplacian(graph, kind))

@@ -252,7 +252,7 @@ def test_compare_reports_what_the_library_measures(run):
 
 def test_the_notes_of_compare_name_flags(run):
     line = "compare roads.csv --kernel lowpass:2 --no-exact --degrees 4 --json"
-    assert json.loads(run(line).out)["notes"][-1].endswith("exact=True is --exact.")
+    assert json.loads(run(line).out)["notes"][0].endswith("exact=True is --exact.")
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def test_a_cosine_is_one_stem():
     assert plot_spectrum(fourier_basis(L), np.c_[3 * THIRD_MODE, 4 * THIRD_MODE], ax=ax) is ax
     np.testing.assert_allclose(ax.lines[0].get_xdata(), EIGENVALUES, atol=1e-12)
     np.testing.assert_allclose(ax.lines[0].get_ydata(), 5 * np.eye(N)[3], atol=1e-12)
-    assert ax.get_ylim()[0] > 1e-7
+    assert ax.get_ylim()[0] == pytest.approx(5e-6)
 
 
 def test_without_a_basis_the_energy_lies_in_the_right_band():
@@ -76,6 +76,42 @@ def test_a_filter_is_drawn_by_its_response():
     np.testing.assert_allclose(gains, (1 - lam) ** 2)
 
 
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [(sg.rational_filter, "rational, 1 solve"), (sg.exact_filter, "20 eigenpairs")],
+)
+def test_a_filter_that_works_very_near_zero_stays_visible(make, name):
+    ax = plot_response(make(L, sg.kernels.Tikhonov(1e8)))
+    lam, gains = ax.lines[0].get_data()
+    np.testing.assert_allclose(gains, 1 / (1 + 1e8 * lam), atol=1e-8)
+    assert abs(np.diff(gains)).max() < 0.05
+    assert (ax.get_xscale(), legend(ax)) == ("symlog", [name])
+
+
+@pytest.mark.parametrize(
+    ("make", "start"), [(sg.rational_filter, 50), (sg.chebyshev_filter, 50), (sg.exact_filter, 0)]
+)
+def test_a_series_is_not_drawn_below_its_interval(make, start):
+    shifted = sg.Laplacian.from_matrix(L.matrix + 50 * np.eye(N))
+    lam, gains = plot_response(make(shifted, lambda lam: np.exp(-lam / 50))).lines[0].get_data()
+    assert lam[0] == pytest.approx(start, abs=0.1)
+    np.testing.assert_allclose(gains, np.exp(-lam / 50), atol=1e-8)
+
+
+def test_a_joint_filter_is_drawn_at_a_few_frequencies_in_time():
+    f = sg.joint_filter(L, lambda lam, omega: np.exp(-lam - omega - 1j * lam), 100)
+    ax = plot_response(f)
+    assert legend(ax) == [f"frequency {k} in time" for k in (0, 33, 66, 99)]
+    lam, gains = ax.lines[1].get_data()
+    np.testing.assert_allclose(gains, np.exp(-lam - 0.33 * np.pi), atol=1e-8)
+    ax = plot_response(Heat(1.0), f)
+    assert (len(ax.lines), legend(ax)[1], ax.get_ylabel()) == (5, "joint filter", "|gain|")
+
+
+def test_a_density_sets_the_axis():
+    assert plot_response(Heat(1.0), eigenvalues=sg.spectral_density(L)).get_xlim() == L.interval
+
+
 def test_a_narrow_kernel_on_a_long_interval_stays_visible():
     ax = plot_response(sg.kernels.Gaussian(1.0, 0.01), lambda_max=18_255)
     assert ax.lines[0].get_ydata().max() == 1
@@ -86,7 +122,7 @@ def test_a_narrow_kernel_on_a_long_interval_stays_visible():
 def test_a_comparison_draws_its_own_numbers():
     result = compare(sg.laplacian(L.graph, "symmetric"), Heat(2.0), degrees=[2, 6])
     given = Figure().subplots(1, 3)
-    _, by_degree, by_time = axes = result.plot(ax=given)
+    responses, by_degree, by_time = axes = result.plot(ax=given)
     assert list(axes) == list(given)
     series = [row for row in result.rows if row.method == "chebyshev"]
     estimates, errors, *_ = (line.get_xydata().tolist() for line in by_degree.lines)
@@ -94,7 +130,18 @@ def test_a_comparison_draws_its_own_numbers():
     assert errors == [[row.degree, row.error] for row in series]
     timed = [[row.setup_seconds + row.apply_seconds, row.error] for row in series]
     assert timed in [line.get_xydata().tolist() for line in by_time.lines]
-    assert legend(by_time) == ["exact", "partial basis", "Chebyshev", "first order", "GCN rule"]
+    (rational,) = (row for row in result.rows if row.method == "rational")
+    assert rational.label not in legend(by_degree)
+    lam, gcn = responses.lines[-1].get_data()
+    np.testing.assert_allclose(gcn, result.rows[-1].weights[0] * (1 - lam), atol=1e-14)
+    assert legend(by_time) == [
+        "exact",
+        "partial basis",
+        "Chebyshev",
+        rational.label,
+        "first order",
+        "GCN rule",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -106,6 +153,7 @@ def test_a_comparison_draws_its_own_numbers():
 )
 def test_unusual_comparisons_are_drawn(kernel, options, ylabel):
     axes = compare(L, kernel, **options).plot()
+    axes[0].figure.set_layout_engine("none")  # It takes most of the time.
     axes[0].figure.savefig(io.BytesIO(), dpi=20)
     assert ylabel in axes[2].get_ylabel()
 

@@ -112,6 +112,7 @@ def test_the_spectrogram_shows_each_node_at_its_own_frequency(ax):
     mesh = plot_spectrogram(L, x, ax=ax, nodes=[45, 15]).collections[0]
     heights = mesh.get_coordinates()[:, 0, 1]
     rows = mesh.get_array().argmax(axis=0)
+    assert mesh.norm.vmax / mesh.norm.vmin == pytest.approx(1000)
     assert (heights[rows] < [3, 1]).all()
     assert (heights[rows + 1] > [3, 1]).all()
     assert [label.get_text() for label in ax.get_xticklabels()] == ["45", "15"]

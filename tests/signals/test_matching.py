@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 import spectralgcn as sg
-from spectralgcn.plotting._values import host_signal
+from spectralgcn.plotting._spectrum import host_signal
 
 xr = pytest.importorskip("xarray")
 

@@ -8,26 +8,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spectralgcn._analysis.density.estimate import SpectralDensity
 from spectralgcn._analysis.density.probes import SpectrumSampler, spectral_range
 from spectralgcn._base.arrays import Array, Floats
-from spectralgcn._base.checks import check_integer
+from spectralgcn._base.checks import check_integer, check_real
 from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
-from spectralgcn._numerics.moments import angle_at, cumulative_energy, cumulative_table
+from spectralgcn._numerics.interval import Interval
+from spectralgcn._numerics.moments import angle_at, cumulative_energy, cumulative_table, point_at
 from spectralgcn._numerics.series import MAX_DEGREE
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.containers import plain_array
 from spectralgcn._signals.door import declared_real
+from spectralgcn._stored import Immutable
+from spectralgcn.kernels import Bank, Kernel
+from spectralgcn.kernels._composite import Warped
+from spectralgcn.kernels._kernel import KernelLike, as_kernel, traits_of
 
-MAX_PROBES = 10_000
-
+_MOST_PROBES = 10_000
 _PROBE_ENTRIES = 2**18
 _CELLS_PER_DEGREE = 8
+_KNOTS_PER_MEMBER = 2
 
 
 def spectral_density(
     L: Laplacian, *, degree: int | None = None, n_probes: int | None = None, seed: int = 0
-) -> SpectralDensity:
+) -> "SpectralDensity":
     """Estimate how the eigenvalues are distributed, using only sparse matrix products.
 
     This is the kernel polynomial method (Weiße et al., 2006). Random probe vectors estimate the
@@ -64,7 +68,7 @@ def spectral_density(
     if n_probes is None:
         n_probes = max(8, _PROBE_ENTRIES // n)
     else:
-        n_probes = check_integer("n_probes", n_probes, at_least=2, at_most=MAX_PROBES)
+        n_probes = check_integer("n_probes", n_probes, at_least=2, at_most=_MOST_PROBES)
     n_probes = min(n_probes, n)
     sampler, nullity = SpectrumSampler(spectrum), spectrum.null_space.dimension
     moments = sampler.trace_moments(degree, n_probes, check_integer("seed", seed))
@@ -80,6 +84,113 @@ def spectral_density(
             variance += tabulate(column[:, None])[:, 0] ** 2 / (n_probes * (n_probes - 1))
     counts = tabulate(mean)[:, 0]
     return SpectralDensity(n, nullity, sampler.interval, degree, counts, np.sqrt(variance))
+
+
+class SpectralDensity(Immutable):
+    """The distribution of a Laplacian's eigenvalues, as `spectral_density` returns it.
+
+    Its methods take a number or a NumPy array, and return a result of the same shape.
+
+    Examples
+    --------
+    >>> density = sg.spectral_density(sg.laplacian(sg.graphs.star(10)))
+    >>> density.count([0.0, 5.0, 10.0]).round()
+    array([ 1.,  9., 10.])
+    """
+
+    def __init__(
+        self, n: int, nullity: int, interval: Interval, degree: int, counts: Floats, errors: Floats
+    ) -> None:
+        """`counts` holds the number of nonzero eigenvalues below each of evenly spaced angles."""
+        self._n = n
+        self._nullity = nullity
+        self._interval = interval
+        self._degree = degree
+        self._counts = np.maximum.accumulate(counts.clip(0, n - nullity))
+        self._errors = errors
+        self._angles = np.linspace(0, np.pi, len(counts))
+
+    @property
+    def lambda_max(self) -> float:
+        """The end of the interval that holds the spectrum: the Laplacian's `spectral_bound`."""
+        return self._interval.upper
+
+    @property
+    def degree(self) -> int:
+        """The degree of the expansion, which sets the resolution."""
+        return self._degree
+
+    def __call__(self, lam: ArrayLike) -> Any:
+        """The density: the fraction of the eigenvalues per unit of λ, and 0 outside L's interval.
+
+        The exactly known zero eigenvalues are left out, so the integral is 1 minus their fraction.
+        """
+        points = np.asarray(lam, dtype=np.float64)
+        if self._interval.width == 0:
+            return np.zeros_like(points)[()]
+        # The series is infinite at the ends, so take the slope of the counts over a short step.
+        angles, half = angle_at(points, self._interval), np.pi / (4 * self._degree)
+        ends = np.clip([angles - half, angles + half], 0, np.pi)
+        rise = np.diff(np.interp(ends, self._angles, self._counts), axis=0)[0]
+        slope = rise / np.diff(point_at(ends, self._interval), axis=0)[0]
+        is_outside = (points < self._interval.lower) | (points > self._interval.upper)
+        return np.where(is_outside, 0.0, slope / self._n)[()]
+
+    def count(self, lam: ArrayLike) -> Any:
+        """How many eigenvalues are at most λ. One within the resolution of λ is counted in part."""
+        points = np.asarray(lam, dtype=np.float64)
+        return self._look_up(self._counts, points) + np.where(points >= 0, self._nullity, 0)
+
+    def count_error(self, lam: ArrayLike) -> Any:
+        """The standard error that the random probes leave in `count`, without the degree's blur."""
+        return self._look_up(self._errors, np.asarray(lam, dtype=np.float64))
+
+    def eigenvalue(self, k: ArrayLike) -> Any:
+        """Estimate ``eigenvalues[k]``, for k from 0, as the λ at which `count` reaches k + ½."""
+        index = np.asarray(k)
+        if index.dtype.kind not in "iu":
+            raise TypeError(f"k must be an integer or an array of them, got {reprlib.repr(k)}.")
+        if ((index < 0) | (index >= self._n)).any():
+            raise ValueError(f"k must be from 0 to {self._n - 1:,}, got {reprlib.repr(k)}.")
+        estimates = self._point_with(index + 0.5 - self._nullity)
+        return np.where(index < self._nullity, 0.0, estimates)[()]
+
+    def warp(self, kernel: KernelLike, *, lambda_max: float | None = None) -> Kernel:
+        """Adapt a bank or a kernel to this spectrum, so that bands hold equally many eigenvalues.
+
+        The result is h(lambda_max·F(λ)), where F is a smooth curve through the fraction of the
+        eigenvalues below λ (Shuman et al., 2015). A tight bank stays tight. Its default tolerance
+        in `chebyshev_filter` is 1e-2. `lambda_max` ends the interval that `kernel` was designed
+        for. The default is that of a design from `banks`, or else this density's.
+        """
+        h = as_kernel(kernel)
+        if lambda_max is None:
+            lambda_max = traits_of(h).design_end or self._interval.width or 1.0
+        lambda_max = check_real("lambda_max", lambda_max, above=0)
+        shares = np.linspace(0, 1, _KNOTS_PER_MEMBER * max(traits_of(h).n_members or 0, 4) + 1)
+        rank = self._n - self._nullity
+        # The last knot is the largest eigenvalue, which may lie far below the bound.
+        knots = self._point_with(np.minimum(shares * rank, rank - 0.5)) if rank else shares.copy()
+        knots[0] = self._interval.lower
+        knots, first = np.unique(knots, return_index=True)
+        warped = Warped(h, knots, lambda_max * shares[first] / shares[first[-1]])
+        return Bank([warped]) if traits_of(h).n_members else warped
+
+    def _look_up(self, table: Floats, points: Floats) -> Any:
+        return np.interp(angle_at(points, self._interval), self._angles, table)
+
+    def _point_with(self, counts: Floats) -> Any:
+        return point_at(np.interp(counts, self._counts, self._angles), self._interval)
+
+    def __repr__(self) -> str:
+        return (
+            f"SpectralDensity({self._n:,} eigenvalues in {self._interval}, "
+            f"{self._nullity:,} of them zero, degree {self._degree:,})"
+        )
+
+
+def interval_of(density: SpectralDensity) -> Interval:
+    return density._interval
 
 
 def spectral_energy(L: Laplacian, x: Any, edges: ArrayLike, *, degree: int | None = None) -> Any:

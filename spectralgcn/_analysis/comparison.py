@@ -1,14 +1,17 @@
-"""The rows that `compare` measures, and their table."""
+"""What `compare` returns: its rows, their table, and the responses that its plot draws."""
 
 import html
 import textwrap
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from spectralgcn._base.arrays import Floats
 from spectralgcn._core.filters.rational import count_solves
+from spectralgcn._numerics.interval import Interval
+from spectralgcn._numerics.moments import point_at
 from spectralgcn._stored import Stored, stored_tuple
 
 _HEADINGS = ("method", "error", "estimate", "set-up", "apply")
@@ -58,14 +61,38 @@ class Responses(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Measurements(Stored):
-    """All of a `Comparison` but its `plot` method, so that the plotting code can import it."""
+class Comparison(Stored):
+    """The errors and times that `compare` measured. It prints as a table.
+
+    Attributes
+    ----------
+    title
+        The kernel and the signal, and on a second line the Laplacian.
+    rows
+        A `ComparisonRow` for each filter. ``pandas.DataFrame(rows)`` makes a table of them.
+    reference
+        What the errors were measured against: ``"exact"``, ``"chebyshev"`` or ``"given"``, or
+        None where nothing could serve.
+    notes
+        The sentences under the table.
+
+    Examples
+    --------
+    >>> len(sg.compare(sg.laplacian(sg.graphs.path(9)), sg.kernels.Heat(1.0), degrees=[2]).plot())
+    3
+    """
 
     title: str
     rows: tuple[ComparisonRow, ...]
     reference: str | None
     notes: tuple[str, ...]
     _responses: Responses
+
+    def plot(self, *, ax: Any = None) -> Any:
+        """Draw it with `plotting.plot_comparison` on three axes, `ax` or new, and return them."""
+        from spectralgcn.plotting import plot_comparison
+
+        return plot_comparison(self, ax=ax)
 
     def __repr__(self) -> str:
         table = [_HEADINGS, *map(_cells, self.rows)]
@@ -90,6 +117,16 @@ class Measurements(Stored):
             f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
             f"<p>{notes}</p></div>"
         )
+
+
+def responses_of(comparison: Comparison) -> Responses:
+    return comparison._responses
+
+
+def response_grid(interval: Interval, marks: tuple[float, ...] = ()) -> Floats:
+    """Points that crowd at both ends, as a polynomial's ripples do, and beside the marks."""
+    points = point_at(np.linspace(0, np.pi, 2049), interval)
+    return np.unique(np.r_[points, marks, np.nextafter(marks, np.inf)].clip(*interval))
 
 
 def _cells(row: ComparisonRow) -> tuple[str, ...]:

@@ -1,1 +1,0 @@
-"""Exact against approximate filters, measured on one signal."""
