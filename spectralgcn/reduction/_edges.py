@@ -11,7 +11,7 @@ from spectralgcn._base.arrays import (
     Mask,
     cache_blocks,
 )
-from spectralgcn._core.graph import Graph
+from spectralgcn._core.graph import Graph, adopted_graph
 from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._numerics.edge_form import EdgeForm, EdgeList
 
@@ -42,7 +42,10 @@ def links_of(edges: EdgeList, n: int) -> csr_array:
 
 def graph_on_rows(graph: Graph, rows: Integers, edges: EdgeList) -> Graph:
     """A graph with new edges on some of a graph's nodes, which keep labels and coordinates."""
-    return graph._part(links_of(edges, len(rows)), rows.astype(np.intp))
+    is_whole = np.array_equal(rows, np.arange(graph.n_nodes))
+    labels = graph.nodes if is_whole else tuple(graph.nodes[row] for row in rows.tolist())
+    coords = None if graph.coords is None else graph.coords[rows]
+    return adopted_graph(links_of(edges, len(rows)), coords, labels)
 
 
 def node_sums(edges: EdgeList, values: Floats, n: int) -> Floats:
