@@ -1,6 +1,6 @@
 import pickle
-from itertools import pairwise
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +11,8 @@ from scipy.sparse import block_diag
 
 import spectralgcn as sg
 from spectralgcn.reduction import coarsen
+from spectralgcn.reduction._coarsen import _smooth_modes
+from spectralgcn.reduction._edges import edges_of
 from tests.reduction.cases import graphs, laplacian_of, n_components
 
 
@@ -42,15 +44,16 @@ def test_smooth_vectors_fare_nearly_as_well_as_in_square_blocks():
     assert np.linalg.norm(c.lift(c.restrict(U)) - U) < 1.25 * best
 
 
-@pytest.mark.parametrize("n", [280, 900])
-def test_modes_that_sit_on_a_few_nodes_are_kept(n):
-    """Short tails on a dense core. The smaller graph is solved densely, and the other refined."""
-    core = np.transpose(sg.graphs.erdos_renyi(n, 12 / n).adjacency.nonzero())
-    tails = [edge for k in range(6) for edge in pairwise([k, *range(n + 3 * k, n + 3 * k + 3)])]
-    graph = sg.Graph.from_edges([*core.tolist(), *tails])
-    U = np.linalg.eigh(laplacian_of(graph))[1][:, 1:7]
-    c = coarsen(graph, 30)
-    assert np.linalg.norm(c.lift(c.restrict(U)) - U, axis=0).max() < 0.015
+@pytest.mark.parametrize(("n", "tol"), [(290, 1e-12), (700, 0.05)])
+def test_modes_that_sit_on_a_few_nodes_are_found(n, tol):
+    """The smaller graph is solved densely, and the larger one by refining coarse modes."""
+    graph = sg.Graph(nx.dual_barabasi_albert_graph(n, 1, 3, 0.5, seed=0))
+    L = laplacian_of(graph)
+    modes = _smooth_modes(edges_of(graph.adjacency), n, np.random.default_rng(0))
+    lengths = np.linalg.norm(modes, axis=0)
+    expected = np.linalg.eigvalsh(L)[1:13]
+    assert_allclose((modes.T @ L @ modes).diagonal() / lengths**2, expected, rtol=tol)
+    assert_allclose(1 / lengths, expected, rtol=tol)
 
 
 def test_a_weak_edge_is_merged_last_and_units_do_not_matter():

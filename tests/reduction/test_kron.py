@@ -18,6 +18,12 @@ def test_every_weight_is_right_whatever_their_range(graph, data):
     assert_allclose(reduced.adjacency.toarray(), exact_schur(graph, rows), rtol=1e-9)
 
 
+def test_a_region_on_weak_ties_loses_no_digits():
+    weights = np.r_[1e-30, 10.0 ** np.random.default_rng(0).uniform(-12, 0, 40), 3e-30]
+    path = sg.Graph.from_edges([(i, i + 1) for i in range(42)], weights)
+    assert_allclose(kron(path, [0, 42]).degrees, 1 / (1 / weights).sum(), rtol=1e-12)
+
+
 @pytest.mark.parametrize("share", [0.1, 0.5])
 def test_the_schur_complement_a_few_columns_at_a_time(share, narrow_blocks):
     graph = sg.graphs.grid(15, 15)
@@ -40,10 +46,11 @@ def test_a_dense_result_is_refused_before_it_is_built():
 
 
 def test_the_limit_counts_each_edge_once(narrow_blocks):
-    graph = sg.Graph.from_biadjacency(np.ones((20, 3)))  # Three regions with the same border.
-    assert kron(graph, range(20), max_edges=190).n_edges == 190
-    with pytest.raises(ValueError, match="more than 189 edges"):
-        kron(graph, range(20), max_edges=189)
+    # Two borders, each of which three regions share.
+    graph = sg.Graph.from_biadjacency(np.kron(np.eye(2), np.ones((20, 3))))
+    assert kron(graph, range(40), max_edges=380).n_edges == 380
+    with pytest.raises(ValueError, match="more than 379 edges"):
+        kron(graph, range(40), max_edges=379)
 
 
 @pytest.mark.parametrize(

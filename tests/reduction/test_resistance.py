@@ -66,10 +66,10 @@ def test_the_error_of_the_solves_is_noticed_and_removed(by_rough_solves, tol):
     assert_allclose(effective_resistance(graph, tol=tol), expected, rtol=tol)
 
 
-@pytest.mark.parametrize("tol", [0.5, 1e-6])
-def test_what_rounding_hides_is_noticed(by_solves, any_range_is_tried, tol):
+@pytest.mark.parametrize("pairs", [None, [(0, 1), (20, 21), (40, 41), (3, 30)]])
+def test_what_rounding_hides_is_noticed(by_solves, any_range_is_tried, pairs):
     with pytest.raises(sg.ConvergenceError, match="Raise tol, or drop"):
-        effective_resistance(joined_blocks(1e-40)[0], tol=tol)
+        effective_resistance(joined_blocks(1e-40)[0], pairs, tol=0.5)
 
 
 def wide_star(*more):
