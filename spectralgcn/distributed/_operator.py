@@ -30,14 +30,7 @@ from spectralgcn.distributed._step import (
     reserve,
     stored,
 )
-from spectralgcn.distributed._tasks import (
-    Key,
-    Tasks,
-    as_array,
-    exchange,
-    new_names,
-    persist,
-)
+from spectralgcn.distributed._tasks import Key, Tasks, as_array, exchange, new_names, persist
 
 
 class LazyResult:

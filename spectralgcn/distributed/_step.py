@@ -20,14 +20,10 @@ from spectralgcn._backends.protocol import CURRENT, Steps
 from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._base.threads import for_row_ranges
 from spectralgcn._core.laplacian import degree_divisors
-from spectralgcn._signals.door import (
-    share_of_cores,
-)
+from spectralgcn._signals.door import share_of_cores
 from spectralgcn._stored import Stored
 from spectralgcn.distributed._parts import Part
-from spectralgcn.distributed._tasks import (
-    Offer,
-)
+from spectralgcn.distributed._tasks import Offer
 
 
 class Scaling(NamedTuple):

@@ -14,13 +14,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from spectralgcn._backends.protocol import Backend
-from spectralgcn._base.arrays import (
-    Array,
-    Floats,
-    Integers,
-    Rows,
-    read_only,
-)
+from spectralgcn._base.arrays import Array, Floats, Integers, Rows, read_only
 from spectralgcn._base.checks import check_integer
 from spectralgcn._core.graph import Graph, GraphLike, adopted_graph, as_graph
 from spectralgcn._numerics.edge_form import EdgeList

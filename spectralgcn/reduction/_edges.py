@@ -5,12 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import (
-    Floats,
-    Integers,
-    Mask,
-    cache_blocks,
-)
+from spectralgcn._base.arrays import Floats, Integers, Mask, cache_blocks
 from spectralgcn._core.graph import Graph, adopted_graph
 from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._numerics.edge_form import EdgeForm, EdgeList

@@ -6,22 +6,14 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import (
-    Integers,
-    row_of_each_entry,
-)
+from spectralgcn._base.arrays import Integers, row_of_each_entry
 from spectralgcn._base.checks import check_integer
 from spectralgcn._core.graph import Graph, GraphLike, as_graph, without_loops
 from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._core.graph.nodes import chosen_rows
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn._numerics.solve import Solver
-from spectralgcn.reduction._edges import (
-    component_numbers,
-    edges_of,
-    graph_on_rows,
-    one_way,
-)
+from spectralgcn.reduction._edges import component_numbers, edges_of, graph_on_rows, one_way
 
 _BLOCK_ENTRIES = 2**22
 _RESIDUAL = 1e-14

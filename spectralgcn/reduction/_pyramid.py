@@ -6,12 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import (
-    Array,
-    Floats,
-    Mask,
-    row_of_each_entry,
-)
+from spectralgcn._base.arrays import Array, Floats, Mask, row_of_each_entry
 from spectralgcn._base.checks import check_integer, check_real
 from spectralgcn._core.graph import Graph, GraphLike, as_graph, without_loops
 from spectralgcn._numerics.edge_form import EdgeList

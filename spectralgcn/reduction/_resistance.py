@@ -9,10 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.random import Generator
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import (
-    Floats,
-    Integers,
-)
+from spectralgcn._base.arrays import Floats, Integers
 from spectralgcn._base.checks import check_real
 from spectralgcn._base.errors import ConvergenceError
 from spectralgcn._core.graph import GraphLike, as_graph

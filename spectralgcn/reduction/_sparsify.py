@@ -8,10 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from spectralgcn._base.arrays import (
-    Floats,
-    Integers,
-)
+from spectralgcn._base.arrays import Floats, Integers
 from spectralgcn._base.checks import check_real
 from spectralgcn._core.graph import Graph, GraphLike, as_graph
 from spectralgcn._numerics.edge_form import EdgeList
