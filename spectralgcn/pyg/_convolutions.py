@@ -151,7 +151,8 @@ class GCNConv(_GcnRule):
         self._cache(propagate)
         # The side with fewer channels is propagated. If they are equal and x needs no gradient,
         # propagating x first saves the sparse product of the backward pass.
-        is_narrower = x.shape[-1] + x.requires_grad <= self.out_channels
+        width, out = x.shape[-1], self.out_channels
+        is_narrower = width < out if x.requires_grad else width <= out
         propagates_first = is_narrower and not is_sparse(x) and _keeps_dtype(propagate, x)
         y = self.lin(propagate(x)) if propagates_first else propagate(self.lin(x))
         return accumulate(y, self.bias)
@@ -364,7 +365,7 @@ class ChebConv(Layer):
         degree = len(self.lins) - 1
         # With far fewer output channels it pays to multiply by the weights first, and to add the
         # terms up by Clenshaw's recurrence. That path gives the edge weights no gradient.
-        narrows = degree and 2 * self.out_channels <= self.lins[0].in_features
+        narrows = degree > 0 and 2 * self.out_channels <= self.lins[0].in_features
         are_plain = all(map(can_be_bypassed, self.lins))
         if narrows and are_plain and runs_on_host(x) and propagate.is_constant:
             weights = torch.stack([lin.weight.T for lin in self.lins])
