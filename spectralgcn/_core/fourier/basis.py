@@ -13,6 +13,7 @@ from spectralgcn._base.errors import warn
 from spectralgcn._core.fourier import accuracy
 from spectralgcn._core.fourier.eigenspaces import Eigenspaces
 from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
+from spectralgcn._numerics.eigen.light_nodes import filter_errors, has_light_nodes
 from spectralgcn._numerics.eigen.problem import Eigenpairs
 from spectralgcn._numerics.operator import real_columns
 from spectralgcn._signals import as_signal, map_signal
@@ -206,13 +207,15 @@ class Modes:
             return
         spectrum, precision = self.spectrum, np.finfo(dtype).dtype
         if precision not in self._filter_errors:
-            self._filter_errors[precision] = accuracy.filter_errors(spectrum, self.pairs, precision)
+            self._filter_errors[precision] = filter_errors(
+                spectrum.hermitian, self.pairs, precision
+            )
         allowed = max(1e4 * float(np.finfo(precision).eps), 100 * self.pairs.residuals.max())
         accuracy.warn_of_light_nodes(spectrum, self.nodes, self._filter_errors[precision], allowed)
 
     @cached_property
     def _has_light_nodes(self) -> bool:
-        return accuracy.has_light_nodes(self.spectrum)
+        return has_light_nodes(self.spectrum.hermitian)
 
     @cached_property
     def _root_scale(self) -> float:

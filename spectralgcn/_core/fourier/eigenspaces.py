@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spectralgcn._base.arrays import Floats, Rows
+from spectralgcn._numerics.eigen.eigenpairs import rounding_errors
 from spectralgcn._numerics.eigen.problem import Eigenpairs, Hermitian
-from spectralgcn._numerics.eigen.stiffness import rounding_errors
 
 _WIDEST_MARGIN = 1e-10
 """An eigenvalue's error is of second order in its residual, so a loose `tol` widens no further."""

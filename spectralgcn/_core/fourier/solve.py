@@ -1,18 +1,25 @@
 """From a Laplacian to its Fourier basis."""
 
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 import numpy as np
 
 from spectralgcn._base.checks import check_choice, check_integer, check_real
-from spectralgcn._base.errors import ConvergenceError, warn
+from spectralgcn._base.errors import ConvergenceError, needs_extra, warn
 from spectralgcn._core.fourier import accuracy
 from spectralgcn._core.fourier.basis import FourierBasis
 from spectralgcn._core.fourier.eigenspaces import Eigenspaces
-from spectralgcn._core.fourier.progress import residual_bar
 from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
-from spectralgcn._numerics.eigen.eigenpairs import Outcome, Search, dense_eigenpairs
-from spectralgcn._numerics.eigen.light_nodes import refine_light_entries
+from spectralgcn._numerics.eigen.eigenpairs import (
+    Findings,
+    Search,
+    dense_eigenpairs,
+    rounding_errors,
+)
+from spectralgcn._numerics.eigen.light_nodes import has_light_nodes, vector_errors
 from spectralgcn._numerics.eigen.problem import FINEST_TOL, Eigenpairs
-from spectralgcn._numerics.eigen.stiffness import rounding_errors
 
 DENSE_UP_TO = 1500
 DENSE_SHARE = 1 / 8
@@ -21,6 +28,8 @@ MAX_DENSE_NODES = 20_000
 MAX_ENTRIES = 4 * 10**9
 
 _BLURRED = 1e-4
+
+_BAR_FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
 
 
 def fourier_basis(
@@ -108,40 +117,33 @@ def find_basis(
     if is_dense:
         pairs, finished, blur = _solve_densely(spectrum, count, largest)
     else:
-        with residual_bar(progress, tol) as report:
+        with _residual_bar(progress, tol) as report:
             search = Search(spectrum.hermitian, tol, seed, report)
             pairs, finished, blur = search.find(count, largest=largest)
     if k < n:
         if finished and not blur and not any_cut:
             _warn_of_cut(spectrum, pairs, largest)
         pairs = pairs.take(slice(1, None) if largest else slice(k))
-    if spectrum.roots is not None:
-        if not is_dense:
-            refine_light_entries(spectrum.hermitian, spectrum.roots, pairs)
-        # At an isolated node the entries are 0 or 1, and M^-½ could magnify their rounding.
-        isolated = ~spectrum.operator.is_linked & (spectrum.operator.diagonal == 0)
-        if spectrum.null_vector is not None:
-            pairs.vectors[isolated] = pairs.vectors[isolated].round()
     _fix_signs(spectrum, pairs)
     basis = FourierBasis(L, pairs, which)
     if blur:
         accuracy.warn_of_rounding(spectrum, blur)
     elif not finished:
         _report_unconverged(basis, tol)
-    if accuracy.has_light_nodes(spectrum):
-        errors = accuracy.vector_errors(spectrum, pairs)
+    if has_light_nodes(spectrum.hermitian):
+        errors = vector_errors(spectrum.hermitian, pairs)
         accuracy.warn_of_light_nodes(spectrum, L.graph.nodes, errors, 100 * tol)
     return basis
 
 
-def _solve_densely(spectrum: Spectrum, count: int, largest: bool) -> Outcome:
+def _solve_densely(spectrum: Spectrum, count: int, largest: bool) -> Findings:
     matrix = spectrum.hermitian
     wanted = slice(-count, None) if largest else slice(count)
-    pairs = dense_eigenpairs(matrix, spectrum.roots, wanted)
+    pairs = dense_eigenpairs(matrix, wanted)
     # Errors are judged against a typical eigenvalue too, so that an outlier's tiny one is ignored.
     errors = rounding_errors(matrix, pairs)
     blurred = errors > _BLURRED * np.maximum(abs(pairs.values), spectrum.typical_eigenvalue)
-    return Outcome(pairs, True, float(errors[blurred].max(initial=0)))
+    return Findings(pairs, True, float(errors[blurred].max(initial=0)))
 
 
 def _check_size(n: int, k: int, is_dense: bool) -> None:
@@ -200,3 +202,24 @@ def _fix_signs(spectrum: Spectrum, pairs: Eigenpairs) -> None:
     vectors = pairs.vectors
     products = reference @ vectors
     vectors *= np.where(products == 0, 1, np.sign(products).conj())
+
+
+@contextmanager
+def _residual_bar(shown: bool, tol: float) -> Iterator[Callable[[float], None] | None]:
+    """Yield the function that is told each residual. The bar counts the digits gained."""
+    if not shown:
+        yield None
+        return
+    with needs_extra("progress"):
+        from tqdm.auto import tqdm
+
+    with tqdm(total=100, desc="Fourier basis", bar_format=_BAR_FORMAT, miniters=0) as bar:
+
+        def report(residual: float) -> None:
+            percent = min(int(100 * math.log(max(residual, tol)) / math.log(tol)), 99)
+            bar.set_postfix_str(f"residual {residual:.0e}", refresh=False)
+            bar.update(max(percent - bar.n, 0))
+
+        yield report
+        bar.set_postfix_str("", refresh=False)
+        bar.update(100 - bar.n)

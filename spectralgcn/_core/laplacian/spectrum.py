@@ -81,7 +81,8 @@ class Spectrum:
     @cached_property
     def hermitian(self) -> Hermitian:
         """The twin, with all that the eigensolvers need to know of it."""
-        return Hermitian(self.twin, self.interval, self.null_space, self.twin_edge_form)
+        known = self.interval, self.null_space, self.twin_edge_form, self.roots
+        return Hermitian(self.twin, *known, self.solver)
 
     @cached_property
     def twin_edge_form(self) -> EdgeForm | None:

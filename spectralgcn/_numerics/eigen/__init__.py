@@ -1,1 +1,1 @@
-"""Eigenpairs of a symmetric Laplacian whose null space is known: one solver a file."""
+"""Eigenpairs of a Hermitian Laplacian, and bounds on its spectrum. `eigenpairs` is the way in."""

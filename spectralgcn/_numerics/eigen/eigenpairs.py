@@ -1,17 +1,27 @@
-"""Some eigenpairs from one end of the spectrum: the null space, and an iteration for the rest."""
+"""Eigenpairs from one end of the spectrum, by a dense solver or by the iteration.
 
+Both take the known null space as it is, and both mend eigenvalues that are tiny beside the largest,
+as one very heavy edge makes them. A product with L is wrong by ε·‖L‖, which can be more than such
+an eigenvalue. The edge form is not, because an error of ε in a vector adds only ε²·‖L‖ to its
+energy.
+"""
+
+import math
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from spectralgcn._base.arrays import Array, Floats
+from spectralgcn._base.arrays import EPS, Array, Floats
+from spectralgcn._numerics.edge_form import EdgeForm
 from spectralgcn._numerics.eigen.iteration import Iteration
-from spectralgcn._numerics.eigen.light_nodes import refine_all_vectors
+from spectralgcn._numerics.eigen.light_nodes import refine_all_vectors, refine_light_entries
 from spectralgcn._numerics.eigen.problem import DOUBLE, Eigenpairs, Hermitian, Problem
-from spectralgcn._numerics.eigen.stiffness import inverse_iteration, refine_small_values
 from spectralgcn._numerics.eigen.subspace import Subspace
 from spectralgcn._numerics.interval import Interval
+from spectralgcn._numerics.solve import Solver
 from spectralgcn._numerics.tall import inner
 
 _LOCKED_SHARE = 1e-2
@@ -19,8 +29,17 @@ _NARROWEST = 1e-11
 """In a narrower share of the interval, rounding would carry eigenvalues past its ends."""
 _RESOLVED = 1e-4
 
+_CHUNK = 256
+_TINY = 1e-7
+"""Below this share of the largest eigenvalue, a plain solver leaves fewer than nine digits."""
+_LEVEL = 1e-4
+"""Vectors below this share are refined together. They hold only ε/_LEVEL of those above it."""
+_LOST = 1e-24
+_MOST_PASSES = 200
+_SHIFT_SHARE = 0.01
 
-class Outcome(NamedTuple):
+
+class Findings(NamedTuple):
     pairs: Eigenpairs
     finished: bool
     """Whether the iteration met its goal, and the guard found nothing."""
@@ -35,20 +54,19 @@ class Search:
     """
 
     def __init__(
-        self, matrix: Hermitian, tol: float, seed: int, report: Callable[[float], None]
+        self, matrix: Hermitian, tol: float, seed: int, report: Callable[[float], None] | None
     ) -> None:
         self._matrix = matrix
         self._tol = tol
-        self._seed = seed
-        self._report = report
+        self._problem = partial(Problem, matrix, seed=seed, report=report)
         self._backend = matrix.operator.backend
 
-    def find(self, count: int, *, largest: bool) -> Outcome:
+    def find(self, count: int, *, largest: bool) -> Findings:
         """`count` ascending pairs."""
         matrix, null = self._matrix, self._matrix.null.vectors
         n, nullity = null.shape
         n_null = max(count - (n - nullity), 0) if largest else min(count, nullity)
-        found = Outcome(Eigenpairs(np.empty(0), np.empty((n, 0)), np.empty(0)), True)
+        found = Findings(Eigenpairs(np.empty(0), np.empty((n, 0)), np.empty(0)), True)
         if count > n_null:
             found = (self._largest if largest else self._smallest)(count - n_null)
         vectors = np.zeros((n, count), matrix.operator.dtype)
@@ -56,7 +74,7 @@ class Search:
         values = np.r_[np.zeros(n_null), found.pairs.values]
         residuals = np.r_[np.zeros(n_null), found.pairs.residuals]
         found = found._replace(pairs=Eigenpairs(values, vectors, residuals))
-        if refine_small_values(matrix, values[n_null:], vectors[:, n_null:]):
+        if _refine_small_values(matrix, values[n_null:], vectors[:, n_null:]):
             residuals[n_null:] = matrix.residuals(values[n_null:], vectors[:, n_null:])
 
         entries = null[:, :n_null].tocoo()
@@ -64,9 +82,10 @@ class Search:
         # The components are apart, so one product gives the residuals of all their vectors.
         image = abs(matrix.operator.multiply_on_host(null.sum(axis=1))) / matrix.scale
         residuals[:n_null] = np.sqrt(np.bincount(entries.col, image[entries.row] ** 2, n_null))
+        refine_light_entries(matrix, found.pairs)
         return found
 
-    def _smallest(self, count: int) -> Outcome:
+    def _smallest(self, count: int) -> Findings:
         matrix = self._matrix
         space, finished = self._iterate(matrix.interval, count, largest=False)
         problem, residual = space.problem, space.worst * space.problem.width
@@ -74,12 +93,12 @@ class Search:
         is_blurred = space.worst <= self._tol and residual > max(_RESOLVED, self._tol**0.5) * size
         if is_blurred and matrix.edge_form is not None:
             start = self._backend.to_host(space.block + problem.random_block(space.size, DOUBLE))
-            vectors = inverse_iteration(matrix, start, count, min(self._tol, 1e-8))
+            vectors = _inverse_iteration(matrix, start, count, min(self._tol, 1e-8))
             if vectors is not None:
-                return Outcome(self._ritz_pairs(self._backend.to_device(vectors)), True)
-        return Outcome(self._wanted_pairs(space), finished, residual * is_blurred)
+                return Findings(self._ritz_pairs(self._backend.to_device(vectors)), True)
+        return Findings(self._wanted_pairs(space), finished, residual if is_blurred else 0.0)
 
-    def _largest(self, count: int) -> Outcome:
+    def _largest(self, count: int) -> Findings:
         """Lock the eigenvectors that dwarf the rest, and search the interval that they leave."""
         matrix, interval, locked = self._matrix, self._matrix.interval, None
         while True:
@@ -95,20 +114,19 @@ class Search:
                 break
             locked = self._joined(locked, space.block[:, :n_high])
             interval, count = Interval(interval.lower, interval.lower + width), count - n_high
-        blur = residual * (residual > max(10 * _RESOLVED, self._tol**0.5) * abs(values[count - 1]))
+        is_blurred = residual > max(10 * _RESOLVED, self._tol**0.5) * abs(values[count - 1])
+        blur = residual if is_blurred else 0.0
         if locked is None:
-            return Outcome(self._wanted_pairs(space), finished, blur)
+            return Findings(self._wanted_pairs(space), finished, blur)
         pairs = self._ritz_pairs(self._joined(locked, space.block[:, :count]))
-        return Outcome(pairs, finished, blur)
+        return Findings(pairs, finished, blur)
 
     def _iterate(
         self, interval: Interval, count: int, *, largest: bool, locked: Array = None
     ) -> tuple[Subspace, bool]:
-        problem = Problem(self._matrix, interval, largest=largest, seed=self._seed, locked=locked)
+        problem = self._problem(interval, largest=largest, locked=locked)
         space = Subspace(problem, count)
-        problem.tick = lambda: self._report(space.worst)
         finished = Iteration(space, self._tol * min(self._matrix.scale / problem.width, 1)).run()
-        del problem.tick  # It would keep the block alive until the next garbage collection.
         return space, finished
 
     def _wanted_pairs(self, space: Subspace) -> Eigenpairs:
@@ -132,11 +150,8 @@ class Search:
         return block.copy() if locked is None else self._backend.xp.hstack([locked, block])
 
 
-_CHUNK = 256
-
-
-def dense_eigenpairs(matrix: Hermitian, roots: Floats | None, wanted: slice) -> Eigenpairs:
-    """The `wanted` range of the ascending eigenpairs. They will be divided by `roots`."""
+def dense_eigenpairs(matrix: Hermitian, wanted: slice) -> Eigenpairs:
+    """The `wanted` range of the ascending eigenpairs."""
     backend, n, null = matrix.operator.backend, matrix.operator.n, matrix.null
     nullity, profile, owners = null.dimension, null.profile, null.owners
     dense = matrix.dense()
@@ -151,9 +166,78 @@ def dense_eigenpairs(matrix: Hermitian, roots: Floats | None, wanted: slice) -> 
     nodes = np.flatnonzero(profile)
     vectors[nodes, owners[nodes]] = profile[nodes]
 
-    refine_small_values(matrix, values[nullity:], vectors[:, nullity:])
-    if roots is not None:
-        refine_all_vectors(matrix, roots, values, vectors)
+    _refine_small_values(matrix, values[nullity:], vectors[:, nullity:])
+    refine_all_vectors(matrix, values, vectors)
     if len(values[wanted]) < n:
         values, vectors = values[wanted].copy(), np.array(vectors[:, wanted])
     return Eigenpairs(values, vectors, matrix.residuals(values, vectors))
+
+
+def _refine_small_values(matrix: Hermitian, values: Floats, vectors: NDArray[Any]) -> bool:
+    """Rayleigh-Ritz steps in the edge form on ever fewer of the ascending pairs, in place.
+
+    It says whether any pair was tiny enough to need them.
+    """
+    top, count = matrix.scale, len(values)
+    while matrix.edge_form is not None and count and values[0] < _TINY * top:
+        count = int(np.searchsorted(values[:count], _LEVEL * top))
+        refined, rotation = np.linalg.eigh(matrix.edge_form.gram(vectors[:, :count]))
+        vectors[:, :count] = vectors[:, :count] @ rotation
+        values[:count] = refined.clip(0, values[count] if count < len(values) else None)
+        top = float(values[count - 1])
+    return top < matrix.scale
+
+
+def rounding_errors(matrix: Hermitian, pairs: Eigenpairs) -> Floats:
+    """How far rounding may have moved each eigenvalue. The known zeros are exact."""
+    values, vectors, _ = pairs
+    plain = EPS * (8 + matrix.operator.n**0.5) * matrix.scale
+    errors = np.full(len(values), plain)
+    if matrix.null.dimension:
+        errors[values == 0] = 0
+    if matrix.edge_form is None:
+        return errors
+    tiny = np.flatnonzero((values > 0) & (values < _TINY * matrix.scale))
+    if tiny.size:
+        # A vector holds plain/λ of each one that was not refined with it, and so that much energy.
+        above = values[values >= _LEVEL * matrix.scale]
+        leak = plain * (plain / (above[0] if above.size else _LEVEL * matrix.scale))
+        # A basis from a file may never have been refined, which its energies show.
+        drift = abs(matrix.edge_form.energies(vectors[:, tiny]) - values[tiny])
+        errors[tiny] = np.minimum(plain, 10 * drift + leak + 10 * EPS / _TINY * values[tiny])
+    return errors
+
+
+@np.errstate(all="ignore")
+def _inverse_iteration(matrix: Hermitian, block: Floats, count: int, tol: float) -> Floats | None:
+    """The `count` lowest eigenvectors outside the null space, from a wider block on the host.
+
+    It gives None if L cannot be factored accurately, or if they do not converge.
+    """
+    form, null = matrix.edge_form, matrix.null.vectors
+    if form is None:
+        return None
+    # Gaussian weights can reach the end of the floats' range, so put 1 in the middle of theirs.
+    middle = math.sqrt(form.scale.min()) * math.sqrt(form.scale.max())
+    centred = EdgeForm(form.links / middle / middle, form.scale / middle)
+    shift, solve = np.inf, None
+    for _ in range(_MOST_PASSES):
+        block = np.linalg.qr(block - null @ (null.T @ block))[0]
+        values, rotation = np.linalg.eigh(form.gram(block))
+        block = block @ rotation
+        edge = max(float(values[count - 1]), _LOST * matrix.scale)
+        if shift > edge:
+            shift = _SHIFT_SHARE * edge
+            solve = Solver(matrix.operator, centred, shift).lossless_inverse
+        if solve is None:
+            return None
+        image = solve(block) * (values.clip(0) + shift)
+        # The Ritz values are off by ε times the highest, which `shift` must not magnify.
+        image /= (image * block).sum(axis=0)
+        if not np.isfinite(image).all():
+            return None
+        if np.linalg.norm((image - block)[:, :count], axis=0).max() <= tol:
+            block = image[:, :count]
+            return np.linalg.qr(block - null @ (null.T @ block))[0]
+        block = image
+    return None

@@ -18,7 +18,7 @@ from spectralgcn._numerics.eigen.amplifiers import (
 )
 from spectralgcn._numerics.eigen.problem import DOUBLE, SINGLE
 from spectralgcn._numerics.eigen.subspace import Subspace, recover_skipped
-from spectralgcn._numerics.solve import costs
+from spectralgcn._numerics.solve import Solver, costs
 
 MAX_PRODUCTS = 200_000
 """Sparse products for each vector, after which the iteration gives up."""
@@ -46,7 +46,7 @@ class Iteration:
         self._tol = tol
         self._products = 0
         self._inverse: ShiftInvertAmplifier | None = None
-        self._solver = space.problem.solver(SHIFT)
+        self._solver: Solver | None = None
         self._declined = 0.0 if space.problem.locked is None else math.inf
         """The most degrees that a factorization was found not to beat."""
         self._may_use_single = space.precision == SINGLE
@@ -115,6 +115,7 @@ class Iteration:
             return False
         budget = degree * costs.fused_step(operator.n_entries, space.size, operator.backend.name)
         self._declined = degree
+        self._solver = self._solver or space.problem.solver(SHIFT)
         self._inverse = ShiftInvertAmplifier.if_affordable(
             space.problem, self._solver, space.size, budget
         )
@@ -145,7 +146,7 @@ class Iteration:
         # Once the error is small, the spare vectors are good enough as they are. But the cut
         # comes from them, so a pass that gained little may have had a cut that was far too high.
         moves_spares = worst > 30 * self.goal or self._has_stalled
-        spare = np.full(len(space.values) - space.count, degree * moves_spares)
+        spare = np.full(len(space.values) - space.count, degree if moves_spares else 0)
         degrees = np.r_[degrees, spare]
         space.sweep(amplifier, cut, degrees)
         if precision == SINGLE and (is_last or space.precision == DOUBLE):
@@ -180,7 +181,7 @@ class Iteration:
 
     def _polish(self, cut: float, noisy: Mask) -> None:
         space, amplifier = self.space, self._amplifier(DOUBLE)
-        degrees = _POLISH_DEGREE * (noisy | (space.precision == SINGLE))
+        degrees = np.where(noisy | (space.precision == SINGLE), _POLISH_DEGREE, 0)
         degrees[space.count + _MIXING_SPARES :] = 0
         space.promote()
         cut = max(cut, amplifier.cut_for(space.edge, _POLISH_GAIN / _POLISH_DEGREE))

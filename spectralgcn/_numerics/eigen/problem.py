@@ -16,7 +16,7 @@ from spectralgcn._numerics.edge_form import EdgeForm
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.null_space import NullSpace
 from spectralgcn._numerics.operator import SparseOperator, real_columns
-from spectralgcn._numerics.solve import Solver
+from spectralgcn._numerics.solve import Solver, Solvers
 from spectralgcn._numerics.tall import inner, rotate, subtract_product
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
@@ -43,6 +43,9 @@ class Hermitian(NamedTuple):
     interval: Interval
     null: NullSpace
     edge_form: EdgeForm | None
+    roots: Floats | None
+    """M^½, if L is the twin of a Laplacian with a mass, whose eigenvectors are divided by it."""
+    solvers: Solvers
 
     @property
     def scale(self) -> float:
@@ -92,6 +95,7 @@ class Problem:
 
     A is L with `interval` mapped to [0, 1], backwards for the largest eigenvalues. The null space
     is kept out, and so are the `locked` eigenvectors, whose eigenvalues may lie beyond `interval`.
+    `report` is given the worst residual so far, every second or so.
     """
 
     def __init__(
@@ -101,6 +105,7 @@ class Problem:
         *,
         largest: bool,
         seed: int,
+        report: Callable[[float], None] | None = None,
         locked: Array = None,
     ) -> None:
         self.operator = matrix.operator
@@ -112,12 +117,16 @@ class Problem:
         self.width = interval.width or 1.0
         self.finest = max(FINEST_TOL, 10 * EPS * matrix.scale / self.width)
         """The least residual that rounding allows."""
-        self.tick: Callable[[], None] = lambda: None
-        """Called every so often during long work."""
-        self._null, self._edge_form = matrix.null, matrix.edge_form
+        self.residual = 1.0
+        """The worst one of the latest Ritz vectors."""
+        self._null, self._solvers, self._report = matrix.null, matrix.solvers, report
         self._origin = interval.upper if largest else interval.lower
         self._slope = -self.width if largest else self.width
         self._rng = np.random.default_rng(seed)
+
+    def tick(self) -> None:
+        if self._report is not None:
+            self._report(self.residual)
 
     def eigenvalue(self, value: Any) -> Any:
         """The eigenvalue of L that belongs to one of A."""
@@ -161,9 +170,9 @@ class Problem:
         return result
 
     def solver(self, shift: float) -> Solver:
-        """That of width·(A + shift·I)."""
+        """That of width·(A + shift·I). At the low end it is one of those that L keeps."""
         if not self.largest:
-            return Solver(self.operator, self._edge_form, shift * self.width - self._origin)
+            return self._solvers(shift * self.width - self._origin)
         negated = type(self.operator)(
             self.operator.matrix.divided(-1),
             self.backend,

@@ -94,7 +94,7 @@ class Subspace:
         self.residuals = np.ones(count)
         self._is_orthonormal = False
         self._is_inverted = False
-        self._first_upper = self.upper
+        self.first_upper = self.upper
 
     @property
     def edge(self) -> float:
@@ -109,7 +109,7 @@ class Subspace:
     def cut(self) -> float:
         """About where the eigenvalues begin that the block has no room for."""
         # Eigenvectors above a too low `upper` may have taken over some spare vectors for good.
-        n_intruders = int((self.values[self.count + 1 :] > self._first_upper).sum())
+        n_intruders = int((self.values[self.count + 1 :] > self.first_upper).sum())
         return self.edge + _CUT_SHARE * (float(self.values[-1 - n_intruders]) - self.edge)
 
     @property
@@ -161,6 +161,7 @@ class Subspace:
         # Whole eights, since each other width would be one more loop to compile.
         wanted = self.values[: 8 * math.ceil(self.count / 8)]
         self.residuals = residual_norms(self.problem, self.block, wanted, self.width)[: self.count]
+        self.problem.residual = self.worst
         if self.values[-1] > 0.9 * self.upper:  # What lay above the estimate has grown.
             self.upper = PROVEN_UPPER
 
