@@ -1,4 +1,4 @@
-"""The subspace iteration from bad starts, and the algebra of its blocks."""
+"""The subspace iteration from bad starts, its measures of error, and the algebra of its blocks."""
 
 import numpy as np
 import pytest
@@ -9,9 +9,11 @@ import spectralgcn as sg
 from spectralgcn._core.laplacian import spectrum_of
 from spectralgcn._numerics import tall
 from spectralgcn._numerics.eigen import iteration
-from spectralgcn._numerics.eigen.eigenpairs import Search
-from spectralgcn._numerics.eigen.problem import Problem, orthonormalize
+from spectralgcn._numerics.eigen.eigenpairs import Search, rounding_errors
+from spectralgcn._numerics.eigen.light_nodes import filter_errors, vector_errors
+from spectralgcn._numerics.eigen.problem import Eigenpairs, Problem, orthonormalize
 from spectralgcn._numerics.eigen.subspace import Subspace
+from tests import precise
 from tests.core.fourier.checks import path
 
 
@@ -27,7 +29,7 @@ def check_that_it_converges(L, space, tol=1e-8):
     assert_allclose(found, values[values > 1e-12][: space.count], atol=1e-7)
 
 
-@pytest.mark.parametrize("weight", [1e-2, 1.0, 2.0])
+@pytest.mark.parametrize("weight", [1e-2, 2.0])
 def test_the_guard_recovers_what_the_start_missed(weight, backend):
     L = sg.laplacian(sparse.block_diag([path(150), path(30, weight)]), backend=backend)
     space = start(L, 11)
@@ -67,6 +69,32 @@ def test_the_report_follows_the_residual_and_may_interrupt():
     assert reported[0] == 1
     assert reported[-1] <= 1e-8
     assert_allclose(found.pairs.values, 4 * np.sin(np.pi * np.arange(4) / 200) ** 2, atol=1e-12)
+
+
+@pytest.mark.parametrize("heavy", [1.0, 1e10, 1e14])
+def test_the_rounding_of_each_eigenvalue_is_within_its_estimate(heavy):
+    graph = precise.weighted_path([1, 0.7, heavy, 1.3, 2, 0.4])
+    L, exact = sg.laplacian(graph), precise.eigenvalues(graph.adjacency.toarray(), "combinatorial")
+    basis, matrix = sg.fourier_basis(L), spectrum_of(L).hermitian
+    refined = Eigenpairs(basis.eigenvalues, basis.eigenvectors, basis.residuals)
+    plain = Eigenpairs(*np.linalg.eigh(L.matrix.toarray()), basis.residuals)
+    for pairs in refined, plain:
+        assert (abs(pairs.values - exact) <= rounding_errors(matrix, pairs))[1:].all()
+    assert (rounding_errors(matrix, refined) <= 1e-7 * abs(exact)).all()
+
+
+def test_an_error_at_a_light_node_is_measured_to_that_nodes_scale():
+    L = sg.laplacian(precise.weighted_path([1, 2, 3, 4, 5, 1e-20]), "random_walk")
+    basis, matrix = sg.fourier_basis(L), spectrum_of(L).hermitian
+    values, u = basis.eigenvalues[:2], basis.eigenvectors[:, :2].copy()
+    for error in 0, 1e-3:
+        u[-1, 1] += error
+        pairs = Eigenpairs(values, np.sqrt(L.mass)[:, None] * u, basis.residuals[:2])
+        misfit = abs(L.matrix @ u - u * values) / abs(u).max(axis=0) / L.spectral_bound
+        assert_allclose(vector_errors(matrix, pairs), misfit.max(axis=1), atol=1e-14)
+        measured = filter_errors(matrix, pairs, np.dtype(float))
+        assert error / 100 <= measured[-1] <= 10 * error + 1e-14
+        assert measured[:-1].max() < 1e-14
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

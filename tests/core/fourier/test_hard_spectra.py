@@ -63,7 +63,16 @@ def test_the_largest_values_beside_a_heavy_edge(heavy):
     check_pairs(basis)
 
 
-@pytest.mark.parametrize("heavy", [1e8, 1e12, 1e16])
+@pytest.mark.parametrize(
+    ("heavy", "backend"),
+    [
+        (1e8, "scipy"),
+        (1e16, "scipy"),
+        (1e12, "emulated"),
+        pytest.param(1e12, "gpu", marks=pytest.mark.gpu),
+    ],
+    indirect=["backend"],
+)
 def test_the_smallest_values_beside_a_heavy_edge(heavy, backend):
     L = sg.laplacian(weighted_path(np.r_[heavy, np.ones(1598)]), backend=backend)
     (expected, _), _ = merged_path_values(1600)

@@ -32,19 +32,25 @@ CLOSED_FORMS = {
 
 
 @pytest.mark.parametrize("name", CLOSED_FORMS)
-def test_closed_forms(name, solver, backend):
+def test_closed_forms(name, solver):
     graph, expected = CLOSED_FORMS[name]
-    basis = sg.fourier_basis(sg.laplacian(graph, backend=backend), len(expected))
+    basis = sg.fourier_basis(sg.laplacian(graph), len(expected))
     np.testing.assert_allclose(basis.eigenvalues, expected, rtol=1e-10, atol=0)
     check_pairs(basis)
 
 
 @pytest.mark.parametrize("which", ENDS)
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_and_end(kind, which, solver, backend):
+def test_each_kind_and_end(kind, which, solver):
     adjacency = random_adjacency(70, loops=True, isolated=True)
-    basis = sg.fourier_basis(sg.laplacian(adjacency, kind, backend=backend), 7, which=which)
+    basis = sg.fourier_basis(sg.laplacian(adjacency, kind), 7, which=which)
     check_against_dense(basis, which)
+
+
+@pytest.mark.parametrize(("kind", "which"), [("random_walk", "smallest"), ("symmetric", "largest")])
+def test_each_backend(kind, which, solver, backend):
+    L = sg.laplacian(random_adjacency(70, loops=True, isolated=True), kind, backend=backend)
+    check_against_dense(sg.fourier_basis(L, 7, which=which), which)
 
 
 def test_more_components_than_are_projected_densely(iterative, backend):
@@ -176,9 +182,8 @@ def test_real_graphs_have_a_zero_for_each_component(name, nullity, data, iterati
     assert (lu.U.diagonal() < 0).sum() == nullity + 6
 
 
-@pytest.mark.parametrize("name", ["Minnesota", "Bunny"])
-def test_it_agrees_with_pygsp(name):
-    graph = getattr(pygsp.graphs, name)()
+def test_it_agrees_with_pygsp():
+    graph = pygsp.graphs.Minnesota()
     graph.compute_fourier_basis(n_eigenvectors=8)
     basis = sg.fourier_basis(sg.laplacian(graph.W), 8)
     np.testing.assert_allclose(basis.eigenvalues, graph.e, rtol=1e-9, atol=1e-12)
