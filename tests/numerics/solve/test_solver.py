@@ -11,6 +11,7 @@ from scipy import sparse
 import spectralgcn as sg
 from spectralgcn._core.laplacian import spectrum_of
 from spectralgcn._numerics.solve import Solver, cholesky, solver
+from spectralgcn._numerics.solve.conjugate_gradients import System, likely_steps, most_steps
 from tests import precise
 from tests.core.laplacian.cases import CASES
 from tests.dense import laplacian_matrix
@@ -122,6 +123,20 @@ def test_scattered_gaps_are_iterated_on_and_one_wide_gap_is_factored():
     graph, draws = sg.graphs.grid(32, 32, 32), np.random.default_rng(0).random(32**3)
     assert solver_of(graph, 0.0, draws < 0.7).plan(1).method == "diagonal"
     assert solver_of(graph, 0.0, np.arange(32**3) > 0).plan(1).method == "approximate Cholesky"
+
+
+@pytest.mark.parametrize("shift", [1e-3, 0.1, 10])
+@pytest.mark.parametrize("graph", [sg.graphs.grid(90, 90), sg.graphs.erdos_renyi(2000, 0.01)])
+def test_the_bound_and_the_estimate_of_the_steps_against_scipys_count(graph, shift):
+    L, n, taken = sg.laplacian(graph), graph.n_nodes, []
+    matrix = L.matrix + shift * sparse.eye_array(n)
+    jacobi = sparse.diags_array(1 / matrix.diagonal())
+    sparse.linalg.cg(matrix, noise(n), rtol=1e-8, M=jacobi, callback=taken.append)
+    operator, shifts, free = spectrum_of(L).operator, np.full(n, shift), np.ones(n, bool)
+    system = System(operator, graph.degrees[:, None] / operator.unit, shift / operator.unit, None)
+    bound = most_steps(operator, shifts, free)
+    assert len(taken) <= bound
+    assert len(taken) / 3 <= min(likely_steps(system, shifts, free), bound) <= 5 * len(taken)
 
 
 def test_factors_beyond_the_budget_or_the_memory_are_never_made(monkeypatch):
