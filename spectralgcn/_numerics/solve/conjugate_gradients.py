@@ -18,7 +18,7 @@ from spectralgcn._numerics.operator import SparseOperator
 MAX_STEPS = 200_000
 
 _STEPS_PER_ROOT = 12
-"""Eight digits take at most so many steps, times the root of the largest diagonal over shift."""
+"""Eight digits take at worst about so many steps, times √(diagonal/shift) at its largest."""
 _PROBE_STEPS, _PROBE_STRIDE, _PROBE_TARGET = 32, 4, 3e-2
 _HARD = 300
 _LEVELS = 16
@@ -105,7 +105,7 @@ class System:
 
 
 def most_steps(operator: SparseOperator, shift: Floats, free: Mask) -> float:
-    """A bound from the diagonal alone. It holds where the diagonal dominates the operator."""
+    """About the worst case, from the diagonal alone, for an operator that it dominates."""
     with np.errstate(all="ignore"):
         share = float((shift / (operator.diagonal + shift)).min(initial=1, where=free))
     return min(_STEPS_PER_ROOT / math.sqrt(share) if share > 0 else MAX_STEPS, MAX_STEPS)

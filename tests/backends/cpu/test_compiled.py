@@ -10,9 +10,8 @@ from scipy import sparse
 
 import spectralgcn as sg
 from spectralgcn._backends.cpu import backend as cpu
-from spectralgcn._backends.cpu import compiled, layout
-from spectralgcn._backends.cpu.compiled import CompiledMatrix, DirectMatrix
-from spectralgcn._backends.cpu.layout import plan_sweeps
+from spectralgcn._backends.cpu import compiled
+from spectralgcn._backends.cpu.compiled import CompiledMatrix, DirectMatrix, plan_sweeps
 from spectralgcn._backends.cpu.reference import ScipyMatrix
 from spectralgcn._backends.protocol import CURRENT, Steps
 from spectralgcn._base import threads
@@ -121,7 +120,7 @@ def test_results_do_not_depend_on_the_number_of_threads(matrix, many_threads):
 def test_every_plan_gives_the_same_bits(
     monkeypatch, many_threads, depth, slack, n_threads, n_steps, alone
 ):
-    monkeypatch.setattr(layout, "CHUNK_COST", 100)
+    monkeypatch.setattr(compiled, "CHUNK_COST", 100)
     matrix = matrix_of(sg.graphs.grid(80, 9), "symmetric")
     prepared = CompiledMatrix(matrix, FLOAT64)
     steps, signals = random_steps(n_steps, "scatter"), signals_for(matrix, 1)
@@ -153,7 +152,7 @@ def test_a_shuffled_mesh_is_swept_many_steps_deep():
 
 def test_hubs_do_not_pad_their_slices():
     matrix = matrix_of(mesh_with_hubs())
-    assert layout.lay_out(matrix).slice_starts[-1] < 1.2 * matrix.links.nnz
+    assert compiled.lay_out(matrix).slice_starts[-1] < 1.2 * matrix.links.nnz
 
 
 def test_a_long_recurrence_is_cut_into_calls(monkeypatch):

@@ -14,7 +14,7 @@ from numba import types
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._backends.cpu.layout import local_order
+from spectralgcn._backends.cpu.compiled import local_order
 from spectralgcn._backends.cpu.native.jit import compile_loop, reads, writes
 from spectralgcn._base.arrays import Floats, Integers
 from spectralgcn._numerics.solve.cholesky.ordering import SparseRows, Tree, minimum_fill, renumbered

@@ -15,7 +15,7 @@ import numpy as np
 from numba import types
 from scipy.sparse import csr_array
 
-from spectralgcn._backends.cpu.layout import local_order
+from spectralgcn._backends.cpu.compiled import local_order
 from spectralgcn._backends.cpu.native.jit import (
     add_product,
     compile_loop,
