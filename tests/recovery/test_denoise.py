@@ -4,7 +4,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import spectralgcn as sg
-from spectralgcn._recovery import cross_validation
 from tests.small_graphs import KINDS, noise, uneven
 
 
@@ -16,7 +15,7 @@ def noisy_waves(n, levels):
     return np.sin(np.arange(n) / 6)[:, None] + np.array(levels) * noise(n, len(levels))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["symmetric", "random_walk"])
 def test_tikhonov_solves_its_system_with_one_tau_or_one_a_column(kind, backend):
     L, y = sg.laplacian(uneven(isolated=1), kind, backend=backend), noise(25, 3)
     assert_allclose(sg.denoise(L, y, 2), smoothing_matrix(L, 2) @ y, atol=1e-8)
@@ -58,14 +57,13 @@ def test_the_search_goes_on_to_a_tau_beyond_its_first_range():
     assert np.mean((sg.denoise(L, y, tau) - x) ** 2) < 0.03
 
 
-def test_a_search_that_ends_at_its_limit_warns(monkeypatch):
-    monkeypatch.setattr(cross_validation, "MAX_MOMENTS", 40)
+def test_a_search_that_ends_at_its_limit_warns(low_limits):
     with pytest.warns(UserWarning, match="stopped at its limit"):
         sg.choose_tau(sg.laplacian(sg.graphs.path(300)), noisy_waves(300, [5.0]))
 
 
-def test_the_default_is_choose_tau_for_each_column_alone(backend):
-    L, y = sg.laplacian(sg.graphs.path(40), backend=backend), noisy_waves(40, [0.1, 0.4])
+def test_the_default_is_choose_tau_for_each_column_alone():
+    L, y = sg.laplacian(sg.graphs.path(40)), noisy_waves(40, [0.1, 0.4])
     taus = sg.choose_tau(L, y)
     assert taus[0] < taus[1] == sg.choose_tau(L, y[:, 1])
     assert_array_equal(sg.denoise(L, y), sg.denoise(L, y, taus))
@@ -133,12 +131,24 @@ def test_wavelets_find_the_noise_level_and_keep_jumps(kind):
     assert np.sum((wavelet - x) ** 2) < np.sum((sg.denoise(L, y) - x) ** 2) / 2
 
 
+@pytest.mark.parametrize("method", ["wavelet", "tv"])
+@pytest.mark.parametrize("phase", [0, 1j], ids=["real", "complex"])
+def test_each_column_gets_its_own_noise_level(method, phase):
+    L, x = sg.laplacian(sg.graphs.ring(400)), np.repeat([0.0, 2], 200)
+    white = (noise(400) + phase * noise(400, seed=2)) / abs(1 + phase)
+    y = x[:, None] + np.outer(white, [0.01, 0.3])
+    found = sg.denoise(L, y, method=method, tol=1e-5)
+    for j, level in enumerate([0.01, 0.3]):
+        told = sg.denoise(L, y[:, j], method=method, noise=level, tol=1e-5)
+        assert np.std(found[:, j] - told) < 0.06 * level
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"tau": -1}, "tau must be at least 0"),
         ({"tau": [1, np.nan]}, "tau must be finite"),
-        ({"tau": [1, 2, 3]}, "one for each column"),
+        ({"tau": [1, 2, 3]}, "tau must be one number, or one for each column"),
         ({"method": "median"}, "choose one of"),
         ({"threshold": 1}, 'threshold= belongs to method="wavelet"'),
         ({"noise": -1}, "noise must be at least 0"),

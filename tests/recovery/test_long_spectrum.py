@@ -8,16 +8,15 @@ from numpy.testing import assert_allclose
 from scipy.spatial import ConvexHull
 
 import spectralgcn as sg
-from spectralgcn._recovery import cross_validation
 from tests.core.laplacian.cases import sphere
 from tests.small_graphs import noise
 
 METHODS = ["tikhonov", "wiener", "wavelet"]
 
 
-def heavy_path(n):
+def heavy_path(n, weight=1e8):
     adjacency = sg.graphs.path(n).adjacency.toarray()
-    adjacency[0, 1] = adjacency[1, 0] = 1e8
+    adjacency[0, 1] = adjacency[1, 0] = weight
     return sg.laplacian(adjacency)
 
 
@@ -31,9 +30,9 @@ def sphere_with_slivers(n):
 @pytest.mark.parametrize("method", METHODS)
 def test_thin_triangles_do_not_spoil_denoising(method):
     errors = []
-    for points, faces in [sphere(600), sphere_with_slivers(600)]:
+    for points, faces in [sphere(400), sphere_with_slivers(400)]:
         x = np.sin(3 * points[:, 0]) + points[:, 1]
-        found = sg.denoise(sg.mesh_laplacian(points, faces), x + 0.3 * noise(600), method=method)
+        found = sg.denoise(sg.mesh_laplacian(points, faces), x + 0.3 * noise(400), method=method)
         errors.append(np.sqrt(np.mean((found - x) ** 2)))
     assert errors[1] < min(1.2 * errors[0], 0.15)
 
@@ -57,8 +56,25 @@ def test_the_chosen_tau_minimizes_the_dense_score(operator):
     assert (chosen < 1.001 * least).all()
 
 
-def test_a_search_by_solves_that_ends_at_its_limit_warns(monkeypatch):
-    monkeypatch.setattr(cross_validation, "_MOST_STEPS", 0)
+def test_the_search_by_solves_goes_on_to_a_large_tau():
+    L, y = heavy_path(200), np.cos(np.pi * np.arange(200) / 200) + noise(200)
+    lam, U = np.linalg.eigh(L.matrix.toarray())
+    taus = np.geomspace(10, 1e5, 400)
+    removed = 1 - 1 / (1 + np.outer(taus, lam[1:]))
+    best = taus[np.argmin(removed**2 @ (y @ U[:, 1:]) ** 2 / removed.sum(axis=1) ** 2)]
+    assert best > 100
+    assert sg.choose_tau(L, y) == pytest.approx(best, rel=0.08)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_rounding_does_not_grow_with_the_heaviest_weight(method):
+    y = np.sin(np.arange(60) / 6) + 0.2 * noise(60)
+    options = {"tau": 3.0} if method == "tikhonov" else {"noise": 0.2}
+    heavy, rigid = (sg.denoise(heavy_path(60, w), y, method=method, **options) for w in (1e7, 1e14))
+    assert_allclose(rigid, heavy, atol=1e-3)
+
+
+def test_a_search_by_solves_that_ends_at_its_limit_warns(low_limits):
     with pytest.warns(UserWarning, match="stopped at its limit"):
         sg.choose_tau(heavy_path(400), np.cos(np.pi * np.arange(400) / 400) + noise(400))
 

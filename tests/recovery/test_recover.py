@@ -7,48 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import lfilter
-from scipy.spatial.distance import cdist
 
 import spectralgcn as sg
-from spectralgcn._recovery.recover import gaps, geometry
 from tests.core.laplacian.cases import CASES
+from tests.recovery.series import COUNTS, COVARIANCE, MEMORY, RATES, L, hidden, rms, series
 from tests.small_graphs import KINDS, noise, uneven
-
-POINTS = np.random.default_rng(0).random((30, 2))
-L = sg.laplacian(sg.graphs.knn(POINTS, 4))
-COVARIANCE = np.exp(-cdist(POINTS, POINTS))
-MEMORY = 0.8
-
-
-@pytest.fixture(autouse=True)
-def one_trial(monkeypatch):
-    monkeypatch.setattr(gaps, "_MAX_TRIALS", 1)
-
-
-@pytest.fixture(params=["dense", "sparse"])
-def size(request, monkeypatch):
-    if request.param == "sparse":
-        monkeypatch.setattr(geometry, "MAX_DENSE_NODES", 0)
-    return request.param
-
-
-def series(count):
-    """A Gaussian field with COVARIANCE in space and MEMORY^lag in time."""
-    shocks = np.linalg.cholesky(COVARIANCE) @ noise(30, count + 50)
-    return lfilter([np.sqrt(1 - MEMORY**2)], [1, -MEMORY], shocks)[:, 50:]
 
 
 def in_time(count):
     return MEMORY ** abs(np.subtract.outer(np.arange(count), np.arange(count)))
-
-
-def hidden(x, share=0.2):
-    return np.where(np.random.default_rng(2).random(x.shape) < share, np.nan, x)
-
-
-def rms(values):
-    return np.sqrt(np.mean(np.square(values)))
 
 
 def assert_honest(result, error):
@@ -102,13 +69,32 @@ def test_gaps_noise_and_a_lost_node_together(size):
     assert result.method in result.weights["noise"]
 
 
+def test_gaps_that_nothing_can_predict_are_known_as_such():
+    """A short signal gets several trials. A model that had seen their answers would seem good."""
+    estimates, errors = [], []
+    for seed in range(6):
+        x = noise(30, 8, seed=seed)
+        y = hidden(x, seed=seed + 9)
+        result = sg.recover(L, y, noise=0, seed=seed)
+        estimates.append(result.error_estimate)
+        errors.append(rms((result.signal - x)[np.isnan(y)]))
+    assert rms(errors) < 1.1
+    assert rms(estimates) == pytest.approx(rms(errors), rel=0.08)
+
+
+@pytest.mark.parametrize("level", [0.5, 1.0])
+def test_the_error_estimate_counts_what_the_gaps_take_from_denoising(level):
+    x = series(100)
+    result = sg.recover(L, hidden(x + level * noise(30, 100, seed=3), 0.5), noise=level, time=True)
+    assert result.error_estimate == pytest.approx(rms(result.signal - x), rel=0.15)
+
+
 def test_sparse_counts_with_a_cycle_beat_smoothing_and_stay_positive():
-    rates = np.exp(noise(30, 1) - 1) * (np.arange(240) % 12 > 7) * 3
-    x = np.random.default_rng(0).poisson(rates).astype(float)
+    x = COUNTS
     y, mask = hidden(x), np.isnan(hidden(x))
     result = sg.recover(L, y, noise=0, time=True)
     assert result.signal.min() >= 0
-    assert rms((result.signal - x)[mask]) < 1.15 * rms((rates - x)[mask])
+    assert rms((result.signal - x)[mask]) < 1.15 * rms((RATES - x)[mask])
     noisy = x + 0.5 * noise(30, 240)
     smoothed = min(rms(gaussian_filter1d(noisy, width) - x) for width in (0.3, 0.4, 0.5, 1))
     assert rms(sg.recover(L, noisy, noise=0.5, time=True).signal - x) < 0.8 * smoothed
@@ -146,6 +132,13 @@ def test_one_column_beats_doing_nothing_and_says_when_it_guesses(size):
     with pytest.warns(UserWarning, match="noise level is a guess"):
         result = sg.recover(L, y[:, 0])
     assert "a guess" in str(result)
+
+
+def test_the_noise_level_is_guessed_low_on_seven_columns_and_measured_on_eight():
+    ring, y = sg.graphs.ring(200), 2 * noise(200, 8)
+    assert sg.recover(ring, y).noise == pytest.approx(2, rel=0.25)
+    with pytest.warns(UserWarning, match="noise level is a guess"):
+        assert sg.recover(ring, hidden(y[:, :7], 0.02)).noise == pytest.approx(0.8, rel=0.1)
 
 
 def test_units(size):
@@ -225,6 +218,14 @@ def test_the_result_lives_where_the_signal_does(cupy):
     y = hidden(series(4))
     result = sg.recover(L.to("cupy"), cupy.asarray(y), noise=0)
     assert_array_equal(result.signal.get(), sg.recover(L, y, noise=0).signal)
+
+
+def test_a_graph_stands_for_its_laplacian():
+    y = pd.DataFrame(hidden(series(3)), index=[f"s{i}" for i in range(30)])
+    expected = sg.recover(L, y.to_numpy(), noise=0).signal
+    assert_array_equal(sg.recover(L.graph.adjacency, y.to_numpy(), noise=0).signal, expected)
+    named = sg.Graph(L.graph.adjacency, nodes=y.index)
+    assert_array_equal(sg.recover(named, y[::-1], noise=0).signal, expected[::-1])
 
 
 def test_the_normalization_does_not_matter_and_an_isolated_node_is_filled():

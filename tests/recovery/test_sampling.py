@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import spectralgcn as sg
-from spectralgcn._recovery import sampling
 from tests.core.laplacian.cases import CASES
 from tests.small_graphs import uneven
 
@@ -37,9 +36,7 @@ def test_labels_units_and_backends(backend):
     assert sg.choose_nodes(L, 9) == ["abcdefghi"[i] for i in expected]
 
 
-@pytest.mark.parametrize("exact_up_to", [512, 0])
-def test_fifteen_stations_beat_a_random_choice(exact_up_to, monkeypatch):
-    monkeypatch.setattr(sampling, "_EXACT_UP_TO", exact_up_to)
+def test_fifteen_stations_beat_a_random_choice(node_covariance):
     weather, rng = sg.datasets.us_temperatures(), np.random.default_rng(0)
     L, x = sg.laplacian(weather.graph), np.c_[weather.january, weather.july]
 

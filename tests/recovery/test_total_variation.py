@@ -6,7 +6,6 @@ from numpy.testing import assert_allclose
 from scipy.optimize import lsq_linear
 
 import spectralgcn as sg
-from spectralgcn._recovery import total_variation
 from tests.core.laplacian.cases import CASES
 from tests.small_graphs import KINDS, noise, uneven
 
@@ -60,8 +59,7 @@ def test_the_automatic_tau_is_near_the_best():
     assert automatic.std() < 1.15 * by_tau.std(axis=1).min() < 0.07
 
 
-def test_a_gap_that_stays_open_is_reported(monkeypatch):
-    monkeypatch.setattr(total_variation, "MAX_STEPS", 20)
+def test_a_gap_that_stays_open_is_reported(low_limits):
     with pytest.warns(UserWarning, match="duality gap is"):
         sg.denoise(sg.laplacian(sg.graphs.path(300)), noise(300), 3.0, method="tv")
 

@@ -116,7 +116,7 @@ class Fillers:
             methods["linear in time"] = lambda: _linear_in_time(values, known)
         methods[_FALLBACK] = guess
         if geometry.is_dense or n_columns < FEW_COLUMNS:
-            methods["graph interpolation"] = lambda: geometry.smooth(values, known)
+            methods["graph interpolation"] = lambda: geometry.interpolate(values, known)
         if n_columns < FEW_COLUMNS:
             return methods
         model = "learned covariance" if geometry.is_dense else "graph spectrum"
@@ -276,7 +276,7 @@ def _interpolated(
     """Interpolation, pulled toward the mean as far as some held-out nodes ask for."""
 
     def guesses(block: Floats, known: Mask, rows: Mask) -> Floats:
-        smooth = geometry.smooth(block, known[:, None])[rows]
+        smooth = geometry.interpolate(block, known[:, None])[rows]
         return np.array(np.broadcast_arrays(block[known].mean(axis=0), smooth))
 
     whole = np.zeros((geometry.n, values.shape[1]))

@@ -61,7 +61,7 @@ class Geometry:
         return Geometry(self.links[order][:, order], excess), order
 
     def part(self, rows: Mask) -> "Geometry":
-        """The graph among some nodes. `smooth` still reaches through the others."""
+        """The graph among some nodes. `interpolate` still reaches through the others."""
         if rows.all():
             return self
         excess = None if self._excess is None else self._excess[rows].clip(0)
@@ -108,8 +108,8 @@ class Geometry:
         angles = np.interp((np.arange(64) + 0.5) / 64 * counts[-1], counts, cells)
         return point_at(angles, sampler.interval)
 
-    def smooth(self, values: Floats, known: Mask, tau: float = 0.0) -> Floats:
-        """As `interpolate`, but a component with no known value gets its column's mean."""
+    def interpolate(self, values: Floats, known: Mask) -> Floats:
+        """Harmonic interpolation. A component with no known value gets its column's mean."""
         whole = self._whole
         is_known = np.zeros((whole.n, known.shape[1]), bool)
         is_known[self._rows] = known
@@ -121,7 +121,7 @@ class Geometry:
         for first in range(0, values.shape[1], width := max(2**21 // whole.n, 1)):
             some = np.s_[:, first : first + width]
             mask = is_known if known.shape[1] == 1 else is_known[some]
-            departures[some] = solve(departures[some], np.array([[tau]]), mask)
+            departures[some] = solve(departures[some], np.zeros((1, 1)), mask)
         return departures[self._rows] + means
 
 

@@ -131,13 +131,12 @@ class Shrinkers:
         return methods
 
     def _for_snapshots(self, guide: Floats) -> dict[str, Shrinker]:
-        geometry, everywhere = self._geometry, np.ones((len(guide), 1), bool)
+        geometry = self._geometry
         methods: dict[str, Shrinker] = {}
         if geometry.is_dense:
             methods["Wiener on the graph"] = partial(_with_likely_spectrum, geometry, guide)
         else:
             methods["Wiener on the graph"] = partial(self._by_polynomial, guide)
-            methods["Tikhonov"] = partial(geometry.smooth, known=everywhere, tau=30.0)
         if guide.size >= _LEAST_SCORED and geometry.spectrum.edge_form is not None:
             flatten = TotalVariation(geometry.laplacian, None, _TOL)
             for tau in (1.5, 4.0):
