@@ -357,6 +357,14 @@ def test_a_slow_rational_filter_has_no_row_unless_it_is_asked_for(monkeypatch):
     assert "rational, 1" in repr(compare(L, Tikhonov(1), degrees=[], rational=True))
 
 
+@pytest.mark.parametrize(("width", "is_quick"), [(1, True), (4000, False)])
+def test_a_long_rational_filter_is_slow_on_a_wide_signal(width, is_quick):
+    L, kernel = sg.laplacian(sg.graphs.ring(400), "symmetric"), Bank([sg.kernels.Wave(200.0)])
+    result = compare(L, kernel, np.ones((400, width)), degrees=[], ks=[])
+    assert ("rational" in [row.method for row in result.rows]) == is_quick
+    assert ("would be slow" in str(result)) != is_quick
+
+
 @pytest.mark.parametrize("kernel", [Bank([Heat(1.0), Heat(2.0)]), lambda lam: np.exp(-1j * lam)])
 def test_only_one_real_kernel_gets_fitted_weights(kernel):
     result = compare(sg.laplacian(WORKED, "symmetric"), kernel, degrees=[], ks=[], rational=False)
