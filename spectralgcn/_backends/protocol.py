@@ -90,11 +90,14 @@ class Backend(Protocol):
     def all_finite(self, array: Array) -> bool:
         """Whether an accepted array is free of NaN and infinity."""
 
-    def map_columns(self, function: Callable[[Array], Array], block: Array, copies: int) -> Array:
-        """Run `function` here on an accepted block, and put the result where the block lives.
+    def map_columns(
+        self, function: Callable[..., Array], block: Array, copies: int, *rows: NDArray[Any]
+    ) -> Array:
+        """Run ``function(block, *rows)`` here, and put the result where the accepted block lives.
 
         Axis 1 of the block and of the result holds independent columns. `function` needs memory
-        for about `copies` times its input, and may be given a few columns at a time.
+        for about `copies` times its input, and may be given a few columns at a time. `rows` are
+        split into the same columns, and stay on the host.
         """
 
     def column_sums(self, block: Array) -> Array:

@@ -30,8 +30,6 @@ from spectralgcn._signals.containers import (
 from spectralgcn._signals.matching import Matched, match_nodes
 from spectralgcn._signals.results import relabel, split_members
 
-_EXACT_IN_FLOAT32 = 2**24
-
 
 def map_signal(
     function: Callable[..., Array],
@@ -95,11 +93,9 @@ def map_signal(
     if width:
         copies = 4 + 2 * (members_out or 0) + n_rows // max(len(nodes), 1)
         block = array.reshape(len(nodes), width, *last_in)
-        if per_column is not None:
-            block = _numbered(block, backend)
-            function = partial(_call_with_row, function, per_column.reshape(1, width), backend)
+        rows = [] if per_column is None else [per_column.reshape(1, width)]
         with np.errstate(over="ignore", invalid="ignore"):
-            result = backend.map_columns(function, block, copies)
+            result = backend.map_columns(function, block, copies, *rows)
         check_fits(result, backend, name, overflow_hint, allow_nan)
     else:
         result = array.astype(np.promote_types(array.dtype, least))
@@ -133,24 +129,17 @@ def combine(
     values: Any,
     companion: NDArray[Any],
     backend: Backend,
-    last_axis: int | None = None,
 ) -> Any:
     """``function(xp, values, companion)`` where the values live, and lazily if they are lazy.
 
-    The companion is a host array with the values' shape, or with one row for all of theirs. The
-    result has the values' shape and dtype, and one more axis if `last_axis` gives its length.
+    The companion is a host array. It and the result have the values' shape.
     """
     work = partial(_combine_chunk, function, backend)
     if not is_lazy(values):
         return work(values, companion)
     dask = sys.modules["dask.array"]
-    axes, last = tuple(range(values.ndim)), {} if last_axis is None else {values.ndim: last_axis}
-    rows = values.chunks[0] if len(companion) == values.shape[0] else (1,)
-    chunked = dask.from_array(companion, (rows, *values.chunks[1:]))
-    meta = np.empty_like(values._meta, shape=(0,) * (values.ndim + len(last)))
-    return dask.blockwise(
-        work, (*axes, *last), values, axes, chunked, axes, new_axes=last, meta=meta
-    )
+    chunked = dask.from_array(companion, values.chunks)
+    return dask.map_blocks(work, values, chunked, meta=values._meta)
 
 
 def _combine_chunk(
@@ -292,25 +281,6 @@ def _bad_value(array: Array, nodes: Sequence[Hashable], name: str, allow_nan: bo
     )
     where = ", ".join(map(str, index))
     return ValueError(f"{name}[{where}], at node {nodes[index[0]]!r}, is {array[index]}. {remedy}")
-
-
-def _numbered(block: Array, backend: Backend) -> Array:
-    """The block with each column's number below it, since a backend may split it by columns.
-
-    The number has two digits, each of which float32 holds exactly.
-    """
-    xp = np if isinstance(block, np.ndarray) else backend.xp
-    digits = np.empty((2, *block.shape[1:]), block.dtype)
-    digits.T[...] = np.column_stack(divmod(np.arange(block.shape[1]), _EXACT_IN_FLOAT32))
-    return xp.concatenate([block, xp.asarray(digits)])
-
-
-def _call_with_row(
-    function: Callable[..., Array], row: NDArray[Any], backend: Backend, numbered: Array
-) -> Array:
-    digits = backend.to_host(numbered[-2:]).real.astype(np.intp)
-    high, low = digits.reshape(2, numbered.shape[1], -1)[:, :, 0]
-    return function(numbered[:-2], row[:, high * _EXACT_IN_FLOAT32 + low])
 
 
 def _map_chunks(

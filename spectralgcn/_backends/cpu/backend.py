@@ -68,9 +68,9 @@ class NumpyBackend:
         return all(verdicts)
 
     def map_columns(
-        self, function: Callable[[NDArray[Any]], NDArray[Any]], block: NDArray[Any], copies: int
+        self, function: Callable[..., Any], block: NDArray[Any], copies: int, *rows: NDArray[Any]
     ) -> NDArray[Any]:
-        return function(block)
+        return function(block, *rows)
 
     def column_sums(self, block: NDArray[Any]) -> NDArray[Any]:
         # Down the columns NumPy keeps running totals, for which float32 is too short.

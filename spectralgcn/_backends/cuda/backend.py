@@ -61,28 +61,31 @@ class CupyBackend:
         with explain_shortage(f"a check of an array of shape {array.shape}", "Use fewer columns."):
             return bool(load_cupy().isfinite(array).all())
 
-    def map_columns(self, function: Callable[[Array], Array], block: Array, copies: int) -> Array:
+    def map_columns(
+        self, function: Callable[..., Array], block: Array, copies: int, *rows: NDArray[Any]
+    ) -> Array:
         if not isinstance(block, np.ndarray):
             remedy = "Pass it as a NumPy array, which is sent a few columns at a time."
             with explain_shortage(f"the work on a signal of shape {block.shape}", remedy):
-                return function(block)
+                return function(block, *rows)
         at_once = columns_at_once(copies * block[:, 0].nbytes, block.shape[1])
         while True:
             try:
-                return self._map_host_columns(function, block, at_once)
+                return self._map_host_columns(function, block, at_once, *rows)
             except MemoryError:
                 if at_once == 1:
                     raise
             at_once //= 2
 
     def _map_host_columns(
-        self, function: Callable[[Array], Array], block: NDArray[Any], at_once: int
+        self, function: Callable[..., Array], block: NDArray[Any], at_once: int, *rows: NDArray[Any]
     ) -> NDArray[Any]:
         def map_panel(first: int) -> NDArray[Any]:
+            part, *shares = (array[:, first : first + at_once] for array in (block, *rows))
             with explain_shortage(
                 "even one column of the signal", "Use float32, or a smaller bank."
             ):
-                return function(upload(block[:, first : first + at_once])).get()
+                return function(upload(part), *shares).get()
 
         panel = map_panel(0)
         if at_once == block.shape[1]:
