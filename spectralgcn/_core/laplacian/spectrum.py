@@ -81,8 +81,7 @@ class Spectrum:
     @cached_property
     def hermitian(self) -> Hermitian:
         """The twin, with all that the eigensolvers need to know of it."""
-        known = self.interval, self.null_space, self.twin_edge_form, self.roots
-        return Hermitian(self.twin, *known, self.solver)
+        return Hermitian(self.twin, self.interval, self.null_space, self.twin_edge_form, self.roots)
 
     @cached_property
     def twin_edge_form(self) -> EdgeForm | None:

@@ -16,7 +16,7 @@ from spectralgcn._numerics.edge_form import EdgeForm
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.null_space import NullSpace
 from spectralgcn._numerics.operator import SparseOperator, real_columns
-from spectralgcn._numerics.solve import Solver, Solvers
+from spectralgcn._numerics.solve import Solver
 from spectralgcn._numerics.tall import inner, rotate, subtract_product
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
@@ -45,7 +45,6 @@ class Hermitian(NamedTuple):
     edge_form: EdgeForm | None
     roots: Floats | None
     """M^½, if L is the twin of a Laplacian with a mass, whose eigenvectors are divided by it."""
-    solvers: Solvers
 
     @property
     def scale(self) -> float:
@@ -119,7 +118,7 @@ class Problem:
         """The least residual that rounding allows."""
         self.residual = 1.0
         """The worst one of the latest Ritz vectors."""
-        self._null, self._solvers, self._report = matrix.null, matrix.solvers, report
+        self._null, self._edge_form, self._report = matrix.null, matrix.edge_form, report
         self._origin = interval.upper if largest else interval.lower
         self._slope = -self.width if largest else self.width
         self._rng = np.random.default_rng(seed)
@@ -170,9 +169,9 @@ class Problem:
         return result
 
     def solver(self, shift: float) -> Solver:
-        """That of width·(A + shift·I). At the low end it is one of those that L keeps."""
+        """That of width·(A + shift·I). L does not keep it, since its factors may be vast."""
         if not self.largest:
-            return self._solvers(shift * self.width - self._origin)
+            return Solver(self.operator, self._edge_form, shift * self.width - self._origin)
         negated = type(self.operator)(
             self.operator.matrix.divided(-1),
             self.backend,

@@ -2,13 +2,14 @@
 
 import sys
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
-from scipy import sparse
 
 import spectralgcn as sg
-from spectralgcn._numerics.eigen import iteration
+from spectralgcn._core.laplacian import spectrum_of
+from spectralgcn._numerics.eigen import iteration, problem
 from tests.core.fourier.checks import check_against_dense, check_pairs, copies, path
 from tests.dense import random_adjacency
 
@@ -48,11 +49,22 @@ def test_small_residuals_that_the_guard_has_not_checked_warn(monkeypatch):
         check_pairs(sg.fourier_basis(sg.laplacian(random_adjacency(90)), 4, tol=1e-2), tol=1e-2)
 
 
-def test_a_second_basis_uses_the_factors_of_the_first(monkeypatch):
-    L = sg.laplacian(path(4000))
-    first = sg.fourier_basis(L, 4)
-    monkeypatch.setattr(sparse.linalg, "splu", None)
-    np.testing.assert_array_equal(sg.fourier_basis(L, 4).eigenvectors, first.eigenvectors)
+def test_a_basis_neither_leaves_factors_nor_displaces_any(monkeypatch):
+    made = weakref.WeakSet()
+
+    class Watched(problem.Solver):
+        def exact_inverse(self, *arguments):
+            made.add(self)
+            factorized.append(inverse := super().exact_inverse(*arguments))
+            return inverse
+
+    monkeypatch.setattr(problem, "Solver", Watched)
+    L, factorized = sg.laplacian(path(4000)), []
+    useful = spectrum_of(L).solver(0.5)
+    basis = sg.fourier_basis(L, 4)
+    assert factorized.pop() is not None
+    assert not made
+    assert spectrum_of(basis.laplacian).solver(0.5) is useful
 
 
 def test_a_seed_repeats_and_another_agrees():
