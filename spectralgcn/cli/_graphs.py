@@ -13,6 +13,7 @@ from spectralgcn._base.errors import ConvergenceError
 from spectralgcn._core.fourier import FourierBasis
 from spectralgcn._core.fourier.solve import DENSE_SHARE, MAX_DENSE_NODES, MAX_ENTRIES, find_basis
 from spectralgcn._core.graph import Graph
+from spectralgcn._core.graph.points import degree_columns
 from spectralgcn._core.laplacian import Laplacian
 from spectralgcn.cli import _options as options
 from spectralgcn.cli._inputs import as_columns, load_graph, load_whole_signals, make_laplacian
@@ -22,7 +23,7 @@ from spectralgcn.cli._outputs import print_json, print_table, saved_figure
 from spectralgcn.graphs import knn
 from spectralgcn.io import _files as files
 from spectralgcn.io import write_graph
-from spectralgcn.io._text import AXES, DEGREES, TextOptions, named_axes, read_points
+from spectralgcn.io._text import TextOptions, named_axes, read_points
 from spectralgcn.io._write_graph import format_to_write, losses
 
 _DEFAULT_K = 10
@@ -54,7 +55,7 @@ def graph_of_points(
         files.check_supported(files.suffix_of(points))
         table = read_points(files.read_bytes(points), TextOptions(**asdict(reading)), node_column)
         table = _coordinates(table, columns, metric)
-    if metric is None and named_axes(list(table), [DEGREES]):
+    if metric is None and degree_columns(list(table)):
         say("Warning: Degrees are taken as lengths. For the Earth, pass --metric haversine.")
     with working("Finding the neighbours"):
         graph = knn(table, k) if metric is None else knn(table, k, metric=metric)
@@ -72,7 +73,7 @@ def _coordinates(table: Any, columns: list[str] | None, metric: str | None) -> A
         raise ValueError(f"--columns {strangers[0]!r} is none of its columns of numbers, {names}.")
     if columns:
         table = table[columns]
-    elif axes := named_axes(names, [DEGREES] if metric == "haversine" else AXES):
+    elif axes := degree_columns(names) if metric == "haversine" else named_axes(names):
         table = table.iloc[:, axes]
     elif metric == "haversine":
         raise ValueError(

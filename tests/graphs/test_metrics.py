@@ -81,13 +81,23 @@ def test_right_angles_and_the_ends_of_the_map():
 
 @pytest.mark.parametrize(
     ("lon", "lat"),
-    [("lon", "lat"), ("LNG_DEG", "LAT_DEG"), ("decimalLongitude", "decimalLatitude")],
+    [
+        ("lon", "lat"),
+        ("LNG_DEG", "LAT_DEG"),
+        ("decimallongitude", "decimallatitude"),
+        ("siteLon", "siteLat"),
+    ],
 )
 def test_columns_are_found_by_name(lon, lat):
     table = pd.DataFrame({"plateau": "text", lat: PLACES[:, 1], lon: PLACES[:, 0]})
     graph = graphs.knn(table, 3, metric="haversine")
     assert_array_equal(graph.coords, PLACES)
     assert_array_equal(dense(graph), dense(graphs.knn(PLACES, 3, metric="haversine")))
+
+
+def test_a_name_that_begins_with_the_word_comes_before_one_that_holds_it():
+    table = pd.DataFrame({"sun_lat": 0.0, "lat": PLACES[:, 1], "lon": PLACES[:, 0]})
+    assert_array_equal(graphs.knn(table, 3, metric="haversine").coords, PLACES)
 
 
 def test_a_local_width_of_zero_becomes_the_nearest_positive_distance():

@@ -15,7 +15,8 @@ from spectralgcn._signals.matching import own_labels
 
 _LARGEST_COORDINATE = 1e150
 """Beyond this, squared distances overflow."""
-_DEGREE_WORDS = (r"\b(lon|lng|long|longitude)s?\b", r"\b(lat|latitude)s?\b")
+_LONGITUDE = r"\b(decimal ?)?(lon|lng|long|longitude)s?\b"
+_LATITUDE = r"\b(decimal ?)?(lat|latitude)s?\b"
 
 
 def checked_points(points: Any, name: str) -> tuple[Floats, Sequence[Hashable] | None]:
@@ -66,14 +67,13 @@ def warn_if_distances(points: Any, positions: Floats) -> None:
 def degree_columns(names: Sequence[Hashable]) -> list[int]:
     """The positions of the longitude and the latitude among names of columns, or none.
 
-    Each must be a word of just one name, as in "lon", "LAT_DEG" or "decimalLatitude". Of only two
-    columns, one name is enough to show that the latitude is first.
+    Each must begin just one name, or else be a word of just one, as in "lon", "LAT_DEG" or
+    "stationLatitude". Of only two columns, one name is enough to show that the latitude is first.
     """
     words = [re.sub(r"(?<=[a-z])(?=[A-Z])|[_\d]", " ", str(name)).lower() for name in names]
-    longitudes, latitudes = (
-        [column for column, name in enumerate(words) if re.search(pattern, name)]
-        for pattern in _DEGREE_WORDS
-    )
-    if len(longitudes) == len(latitudes) == 1:
-        return longitudes + latitudes
+    for find in re.match, re.search:
+        longitudes = [column for column, name in enumerate(words) if find(_LONGITUDE, name)]
+        latitudes = [column for column, name in enumerate(words) if find(_LATITUDE, name)]
+        if len(longitudes) == len(latitudes) == 1 and longitudes != latitudes:
+            return longitudes + latitudes
     return [1, 0] if len(names) == 2 and (latitudes == [0] or longitudes == [1]) else []

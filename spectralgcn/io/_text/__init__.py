@@ -8,14 +8,12 @@ from spectralgcn.io._text.adjacency import write_adjacency_table
 from spectralgcn.io._text.dialect import TextOptions
 from spectralgcn.io._text.edge_columns import Columns
 from spectralgcn.io._text.edge_list import keeps_node_order, write_edge_list
-from spectralgcn.io._text.points import AXES, DEGREES, named_axes
+from spectralgcn.io._text.points import named_axes
 from spectralgcn.io._text.reading import read_graph_table, read_points, read_signal_table
 from spectralgcn.io._text.signal_frames import table_text
 from spectralgcn.io._text.signal_table import Request
 
 __all__ = [
-    "AXES",
-    "DEGREES",
     "Columns",
     "Request",
     "TextOptions",

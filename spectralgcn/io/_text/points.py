@@ -5,24 +5,25 @@ from typing import Any
 
 import numpy as np
 
+from spectralgcn._core.graph.points import degree_columns
 from spectralgcn.io._cells import are_positions, first_repeat, is_value, typed
 from spectralgcn.io._text.dialect import Dialect, TextOptions
 from spectralgcn.io._text.edge_columns import find_column
 from spectralgcn.io._text.signal_table import NODE_NAMES
 from spectralgcn.io._text.table import Table, check_widths, import_pandas
 
-DEGREES = (r"(decimal)?(lon|lng|long|longitude)", r"(decimal)?(lat|latitude)")
-AXES = [("x", "y", "z"), ("x", "y"), DEGREES, ("easting", "northing")]
+
+def named_axes(names: list[str]) -> list[int]:
+    """The columns named x, y and perhaps z, longitude and latitude, or easting and northing."""
+    cartesian = _columns_named(names, "x", "y", "z") or _columns_named(names, "x", "y")
+    return cartesian or degree_columns(names) or _columns_named(names, "easting", "northing")
 
 
-def named_axes(names: list[str], choices: Any = AXES) -> list[int]:
-    """The columns named x, y and perhaps z, or longitude and latitude, with or without a unit."""
-    for axes in choices:
-        patterns = [re.compile(rf"{axis}([\W_].*)?", re.IGNORECASE) for axis in axes]
-        found = [[c for c, name in enumerate(names) if axis.fullmatch(name)] for axis in patterns]
-        if all(len(matches) == 1 for matches in found):
-            return [column for (column,) in found]
-    return []
+def _columns_named(names: list[str], *axes: str) -> list[int]:
+    """The column of each axis, with or without a unit, if each has just one."""
+    patterns = [re.compile(rf"{axis}([\W_].*)?", re.IGNORECASE) for axis in axes]
+    found = [[c for c, name in enumerate(names) if axis.fullmatch(name)] for axis in patterns]
+    return [column for (column,) in found] if all(len(each) == 1 for each in found) else []
 
 
 def read_point_table(dialect: Dialect, options: TextOptions, node_column: str | int | None) -> Any:
