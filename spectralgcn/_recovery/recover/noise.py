@@ -42,6 +42,8 @@ _PRIOR_COUNTS = np.array([1.0, 1.6, 4.0, 1.1, 0.3])
 """Of nodes with each spread. They keep a small graph close to the Gaussian model."""
 
 Shrinker = Callable[[Floats], Floats]
+Guided = Callable[[Floats, Floats], Floats]
+"""From a block of the guide and one of the signal to the latter, shrunk."""
 
 
 def remove_noise(
@@ -109,25 +111,26 @@ class Shrinkers:
         coefficients = self._bands.analyze(guide)
         blocks = [coefficients[:, band] for band in self._bands.slices]
 
-        def by_band(shrinks: list[Callable[[Floats, Floats], Floats]]) -> Shrinker:
-            return partial(_by_band, self._bands, blocks, shrinks)
+        def by_band(shrink: Guided, axes: list[Floats] | None = None) -> Shrinker:
+            return partial(_by_band, self._bands, blocks, shrink, axes)
 
-        methods = {"Wiener at each node": by_band([_at_rows] * len(blocks))}
+        methods = {"Wiener at each node": by_band(_at_rows)}
         methods["keeping spikes"] = partial(_keeping_spikes, guide)
         if self._time:
-            methods["Wiener in a sliding window"] = by_band([_in_window] * len(blocks))
+            methods["Wiener in a sliding window"] = by_band(_in_window)
         if self._period is not None:
             methods["mean over the cycle"] = partial(_about_cycle, self._period, guide)
         if not self._geometry.is_dense:
-            return methods | {"Wiener on the graph": by_band([self._by_polynomial] * len(blocks))}
+            return methods | {"Wiener on the graph": by_band(self._by_polynomial)}
 
-        along_modes = partial(_along_axes, self._geometry.modes[1])
-        methods["Wiener on the graph"] = by_band([along_modes] * len(blocks))
+        methods["Wiener on the graph"] = by_band(_at_rows, [self._geometry.modes[1]] * len(blocks))
         scales = [row_scales(block) for block in blocks]
         scaled = [block / scale for block, scale in zip(blocks, scales, strict=True)]
         covariances = self._covariance(scaled, refit=False)
         axes = [np.linalg.eigh(s * C * s.T)[1] for s, C in zip(scales, covariances, strict=True)]
-        methods["learned covariance"] = by_band([partial(_along_axes, each) for each in axes])
+        methods["learned covariance"] = by_band(_at_rows, axes)
+        if self._time:
+            methods["learned covariance in a sliding window"] = by_band(_in_window, axes)
         return methods
 
     def _for_snapshots(self, guide: Floats) -> dict[str, Shrinker]:
@@ -150,11 +153,16 @@ class Shrinkers:
 
 
 def _by_band(
-    bands: Bands, guides: list[Floats], shrinks: list[Callable[[Floats, Floats], Floats]], y: Floats
+    bands: Bands, guides: list[Floats], shrink: Guided, axes: list[Floats] | None, y: Floats
 ) -> Floats:
+    """Shrink each band at the nodes, or along that band's own axes."""
     coefficients = bands.analyze(y)
-    for band, guide, shrink in zip(bands.slices, guides, shrinks, strict=True):
-        coefficients[:, band] = shrink(guide, coefficients[:, band])
+    for b, band in enumerate(bands.slices):
+        guide, block = guides[b], coefficients[:, band]
+        if axes is None:
+            coefficients[:, band] = shrink(guide, block)
+        else:
+            coefficients[:, band] = axes[b] @ shrink(axes[b].T @ guide, axes[b].T @ block)
     return bands.synthesize(coefficients) + y.mean(axis=1, keepdims=True)
 
 
@@ -165,10 +173,6 @@ def _gains(power: Floats) -> Floats:
 
 def _at_rows(guide: Floats, block: Floats) -> Floats:
     return block * _gains(np.square(guide).mean(axis=1, keepdims=True))
-
-
-def _along_axes(axes: Floats, guide: Floats, block: Floats) -> Floats:
-    return axes @ _at_rows(axes.T @ guide, axes.T @ block)
 
 
 def _in_window(guide: Floats, block: Floats) -> Floats:
