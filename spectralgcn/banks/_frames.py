@@ -28,7 +28,6 @@ def frame_bounds(kernel: KernelLike, lambda_max: float) -> tuple[float, float]:
     Returns
     -------
     tuple of float
-        The lower bound A and the upper bound B.
 
     Examples
     --------
@@ -53,10 +52,8 @@ def complement(kernel: KernelLike, lambda_max: float, *, bound: float | None = N
 
     Parameters
     ----------
-    kernel
-        A bank, or any function of λ.
-    lambda_max
-        The end of the interval to cover, usually ``L.spectral_bound``.
+    kernel, lambda_max
+        As in `frame_bounds`.
     bound
         The frame bound of the joined bank: at least the default, the upper one of `kernel`.
 

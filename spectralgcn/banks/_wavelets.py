@@ -1,14 +1,13 @@
 """Wavelets: a low-pass kernel, and then dilations of one band-pass kernel."""
 
 import reprlib
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from spectralgcn._base.arrays import Floats
 from spectralgcn._base.checks import check_integer, check_real
-from spectralgcn.banks._design import MAX_FILTERS, Curve, Shape, check_size, crossfades, design
+from spectralgcn.banks._design import MAX_FILTERS, Curve, Gains, check_size, crossfades, design
 from spectralgcn.kernels import Bank
 
 MAX_OCTAVES = 50
@@ -53,11 +52,10 @@ def mexican_hat(
            [0.   , 0.   , 0.368]])
     """
     factors = _log_scales(n_filters, lambda_max, span, scales)
-    heights = np.sqrt(factors / lambda_max) if normalize else 1.0
-    gains = partial(_dilations, _hat, factors, heights, 1.2 / np.e, 0.4 / span)
-    shape = Shape(gains, 1 / factors, is_piecewise=False)
-    options = {"span": span, "normalize": normalize, "scales": scales}
-    return design("mexican_hat", shape, n_filters=n_filters, lambda_max=lambda_max, **options)
+    heights = np.sqrt(factors / lambda_max) if normalize else None
+    gains = _dilations(lambda x: x * np.exp(-x), factors, 1.2 / np.e, 0.4 / span, heights)
+    call = {"n_filters": n_filters, "lambda_max": lambda_max, "span": span, "scales": scales}
+    return design("mexican_hat", gains, 1 / factors, call | {"normalize": normalize}, smooth=True)
 
 
 def abspline(
@@ -70,19 +68,12 @@ def abspline(
 
     Parameters
     ----------
-    n_filters
-        The number of members, the low-pass kernel included: from 2 to 1,000.
-    lambda_max
-        The end of the interval to cover, usually ``L.spectral_bound``.
-    span
-        The ratio of `lambda_max` to λ₀, below which the low-pass kernel takes over.
-    scales
-        The n_filters − 1 scales s, in units of 1/λ, in place of the default ones.
+    n_filters, lambda_max, span, scales
+        As in `mexican_hat`.
 
     Returns
     -------
     Bank
-        The low-pass kernel, and then a wavelet for each scale.
 
     Examples
     --------
@@ -91,10 +82,9 @@ def abspline(
            [0.   , 0.01 , 0.25 ]])
     """
     factors = _log_scales(n_filters, lambda_max, span, scales)
-    gains = partial(_dilations, _spline, factors, 1.0, 1 + 2 / 27**0.5, 0.6 / span)
-    shape = Shape(gains, np.r_[1 / factors, 2 / factors])
-    options = {"span": span, "scales": scales}
-    return design("abspline", shape, n_filters=n_filters, lambda_max=lambda_max, **options)
+    gains = _dilations(_spline, factors, 1 + 2 / 27**0.5, 0.6 / span)
+    call = {"n_filters": n_filters, "lambda_max": lambda_max, "span": span, "scales": scales}
+    return design("abspline", gains, np.r_[1 / factors, 2 / factors], call)
 
 
 def meyer(n_filters: int, lambda_max: float, *, scales: ArrayLike | None = None) -> Bank:
@@ -105,10 +95,8 @@ def meyer(n_filters: int, lambda_max: float, *, scales: ArrayLike | None = None)
 
     Parameters
     ----------
-    n_filters
-        The number of members, the low-pass kernel included: from 2 to 50.
-    lambda_max
-        The end of the interval to cover, usually ``L.spectral_bound``.
+    n_filters, lambda_max
+        As in `mexican_hat`, but there are at most 50 filters.
     scales
         The n_filters − 1 scales s, in units of 1/λ, in place of the default ones. A wavelet peaks
         at λ = 4/(3s), and the low-pass kernel hands over to the first. The bank is tight only if
@@ -117,7 +105,6 @@ def meyer(n_filters: int, lambda_max: float, *, scales: ArrayLike | None = None)
     Returns
     -------
     Bank
-        The low-pass kernel, and then a wavelet for each scale.
 
     Examples
     --------
@@ -133,17 +120,12 @@ def simple_tight(n_filters: int, lambda_max: float, *, scales: ArrayLike | None 
 
     Parameters
     ----------
-    n_filters
-        The number of members, the low-pass kernel included: from 2 to 50.
-    lambda_max
-        The end of the interval to cover, usually ``L.spectral_bound``.
-    scales
+    n_filters, lambda_max, scales
         As in `meyer`, but a wavelet peaks at λ = 1/(2s).
 
     Returns
     -------
     Bank
-        The low-pass kernel, and then a wavelet for each scale.
 
     Examples
     --------
@@ -174,20 +156,20 @@ def _given_scales(n_filters: int, lambda_max: float, scales: ArrayLike) -> Float
 
 
 def _dilations(
-    wavelet: Curve,
-    scales: Floats,
-    heights: Floats | float,
-    peak: float,
-    width: float,
-    u: Floats,
-    members: slice,
-) -> Floats:
-    u = _folded(u, width)
-    chosen = slice(max(members.start - 1, 0), members.stop - 1)
-    wavelets = np.broadcast_to(heights, scales.shape)[chosen] * wavelet(scales[chosen] * u)
-    if members.start:
-        return wavelets
-    return np.hstack([peak * np.exp(-((u / width) ** 4)), wavelets])
+    wavelet: Curve, scales: Floats, peak: float, width: float, heights: Floats | None = None
+) -> Gains:
+    """A low-pass kernel of this peak and width, and then the wavelet at each scale."""
+
+    def gains(u: Floats, members: slice) -> Floats:
+        u, chosen = _folded(u, width), slice(max(members.start - 1, 0), members.stop - 1)
+        wavelets = wavelet(scales[chosen] * u)
+        if heights is not None:
+            wavelets *= heights[chosen]
+        if members.start:
+            return wavelets
+        return np.hstack([peak * np.exp(-((u / width) ** 4)), wavelets])
+
+    return gains
 
 
 def _folded(u: Floats, width: float) -> Floats:
@@ -200,10 +182,6 @@ def _folded(u: Floats, width: float) -> Floats:
     return np.where(u < 0, -u * np.expm1(-((width / np.minimum(u, -width / 10)) ** 2)), u)
 
 
-def _hat(x: Floats) -> Floats:
-    return x * np.exp(-x)
-
-
 def _spline(x: Floats) -> Floats:
     cubic = 1 + (x - 1) * (x - 2) * (x - 3)
     return np.select([x < 1, x < 2], [x**2, cubic], 4 / np.maximum(x, 2) ** 2)
@@ -212,14 +190,17 @@ def _spline(x: Floats) -> Floats:
 def _octaves(
     name: str, ramp: Curve, peak: float, n_filters: int, lambda_max: float, scales: ArrayLike | None
 ) -> Bank:
-    """The wavelet of scale s peaks at λ = peak/s."""
+    """The wavelet of scale s peaks at λ = peak/s, and spans the octaves on both sides of that."""
     if scales is None:
-        edges = _octave_edges(name, n_filters)
-        shape = Shape(partial(crossfades, ramp, edges[:-1], edges[1:]), edges)
+        peaks = marks = _octave_edges(name, n_filters)
+        top = 1.0
     else:
         peaks = peak / _given_scales(n_filters, lambda_max, scales)
-        shape = Shape(partial(_two_octaves, ramp, peaks), np.r_[peaks / 2, peaks, 2 * peaks])
-    return design(name, shape, n_filters=n_filters, lambda_max=lambda_max, scales=scales)
+        marks, top = np.r_[peaks / 2, peaks, 2 * peaks], np.inf
+        peaks = np.r_[peaks[0] / 2, peaks]  # The low-pass kernel falls as the first one rises.
+    gains = crossfades(ramp, np.c_[peaks / 2, peaks], np.c_[peaks, 2 * peaks], top)
+    call = {"n_filters": n_filters, "lambda_max": lambda_max, "scales": scales}
+    return design(name, gains, marks, call)
 
 
 def _octave_edges(name: str, n_filters: int) -> Floats:
@@ -231,16 +212,6 @@ def _octave_edges(name: str, n_filters: int) -> Floats:
             "mexican_hat."
         )
     return np.exp2(np.arange(1 - int(n_filters), 1))
-
-
-def _two_octaves(ramp: Curve, peaks: Floats, u: Floats, members: slice) -> Floats:
-    """Each wavelet rises over the octave below its peak, and falls over the octave above it."""
-    ratios = u / np.r_[peaks[0] / 2, peaks][members]
-    rising = np.sin(np.pi / 2 * ramp((2 * ratios - 1).clip(0, 1)))
-    falling = np.sin(np.pi / 2 * (1 - ramp((ratios - 1).clip(0, 1))))
-    if members.start == 0:
-        rising[:, 0] = 1  # The low-pass kernel only falls.
-    return rising * falling
 
 
 def _meyer_ramp(t: Floats) -> Floats:

@@ -11,23 +11,21 @@ from numpy.typing import ArrayLike
 
 from spectralgcn._base.arrays import Floats
 from spectralgcn._base.checks import check_integer, check_real
-from spectralgcn.banks._design import Curve, Shape, check_size, crossfades, design
+from spectralgcn.banks._design import Curve, Gains, check_size, crossfades, design
 from spectralgcn.kernels import Bank
 from spectralgcn.kernels._composite import Shifted
 from spectralgcn.kernels._kernel import KernelLike, as_kernel, traits_of
 
 
 def held(lambda_max: float, *, edge: float = 1 / 3) -> Bank:
-    """Held's tight pair: cos and sin of π/2·(3t² − 2t³).
-
-    t goes from 0 at λ = edge·lambda_max to 1 at twice that.
+    """Held's tight pair: cos and sin of π/2·(3t² − 2t³), where t goes from 0 to 1 across a band.
 
     Parameters
     ----------
     lambda_max
         The end of the interval to cover, usually ``L.spectral_bound``.
     edge
-        Where the low-pass kernel starts to fall, as a fraction of `lambda_max`.
+        Where the band starts, as a fraction of `lambda_max`. It ends at twice that.
 
     Returns
     -------
@@ -39,7 +37,7 @@ def held(lambda_max: float, *, edge: float = 1 / 3) -> Bank:
     >>> sg.banks.held(2.0)(1.0).round(3)
     array([0.707, 0.707])
     """
-    return _pair("held", _smoothstep, lambda_max, edge, 2)
+    return _pair("held", lambda t: t**2 * (3 - 2 * t), lambda_max, edge, 2)
 
 
 def simoncelli(lambda_max: float, *, edge: float = 1 / 3) -> Bank:
@@ -47,47 +45,39 @@ def simoncelli(lambda_max: float, *, edge: float = 1 / 3) -> Bank:
 
     Parameters
     ----------
-    lambda_max
-        The end of the interval to cover, usually ``L.spectral_bound``.
-    edge
-        Where the low-pass kernel starts to fall, as a fraction of `lambda_max`.
+    lambda_max, edge
+        As in `held`.
 
     Returns
     -------
     Bank
-        The low-pass kernel, and then the high-pass one.
 
     Examples
     --------
     >>> sg.banks.simoncelli(2.0)(1.0).round(3)
     array([0.607, 0.795])
     """
-    return _pair("simoncelli", _logarithm, lambda_max, edge, 2)
+    return _pair("simoncelli", lambda t: np.log2(1 + t), lambda_max, edge, 2)
 
 
 def papadakis(lambda_max: float, *, edge: float = 3 / 8) -> Bank:
-    """Papadakis's tight pair: cos and sin of πt/2.
-
-    t goes from 0 at λ = edge·lambda_max to 1 at 5/3 of that.
+    """Papadakis's tight pair: cos and sin of πt/2, as t goes from 0 to 1 across a band.
 
     Parameters
     ----------
-    lambda_max
-        The end of the interval to cover, usually ``L.spectral_bound``.
-    edge
-        Where the low-pass kernel starts to fall, as a fraction of `lambda_max`.
+    lambda_max, edge
+        As in `held`, but the band ends at 5/3 of its start.
 
     Returns
     -------
     Bank
-        The low-pass kernel, and then the high-pass one.
 
     Examples
     --------
     >>> sg.banks.papadakis(2.0)(1.0).round(3)
     array([0.707, 0.707])
     """
-    return _pair("papadakis", np.positive, lambda_max, edge, 5 / 3)
+    return _pair("papadakis", lambda t: t, lambda_max, edge, 5 / 3)
 
 
 def regular(lambda_max: float, *, steepness: int = 2) -> Bank:
@@ -105,7 +95,6 @@ def regular(lambda_max: float, *, steepness: int = 2) -> Bank:
     Returns
     -------
     Bank
-        The low-pass kernel, and then the high-pass one.
 
     Examples
     --------
@@ -114,22 +103,14 @@ def regular(lambda_max: float, *, steepness: int = 2) -> Bank:
            [0.707, 0.707]])
     """
     steepness = check_integer("steepness", steepness, at_most=100)
-    shape = Shape(partial(_regular, steepness), [0.5], is_piecewise=False)
-    return design("regular", shape, lambda_max=lambda_max, steepness=steepness)
+    call = {"lambda_max": lambda_max, "steepness": steepness}
+    return design("regular", partial(_regular, steepness), [0.5], call, smooth=True)
 
 
 def _pair(name: str, ramp: Curve, lambda_max: float, edge: float, ratio: float) -> Bank:
     ends = check_real("edge", edge, above=0, below=1) * np.array([1, ratio])
-    shape = Shape(partial(crossfades, ramp, ends[:1], ends[1:]), ends)
-    return design(name, shape, lambda_max=lambda_max, edge=edge)
-
-
-def _smoothstep(t: Floats) -> Floats:
-    return t**2 * (3 - 2 * t)
-
-
-def _logarithm(t: Floats) -> Floats:
-    return np.log2(1 + t)
+    gains = crossfades(ramp, rises=np.array([ends, ends]), falls=np.array([ends, [1, 2]]))
+    return design(name, gains, ends, {"lambda_max": lambda_max, "edge": edge})
 
 
 def _regular(steepness: int, u: Floats, members: slice) -> Floats:
@@ -154,7 +135,6 @@ def itersine(n_filters: int, lambda_max: float, *, overlap: int = 2) -> Bank:
     Returns
     -------
     Bank
-        Bands of equal width, from low frequencies to high ones.
 
     Examples
     --------
@@ -165,8 +145,10 @@ def itersine(n_filters: int, lambda_max: float, *, overlap: int = 2) -> Bank:
     overlap = check_integer("overlap", overlap, at_least=2)
     if overlap % 2:
         raise ValueError(f"overlap must be even for the bank to be tight, got {overlap}.")
-    shape = _shifts(partial(_itersine, overlap), overlap, n_filters)
-    return design("itersine", shape, n_filters=n_filters, lambda_max=lambda_max, overlap=overlap)
+    height = (2 / overlap) ** 0.5
+    gains, marks = _shifts(lambda t: height * np.sin(np.pi / 2 * _hann(t)), overlap, n_filters)
+    call = {"n_filters": n_filters, "lambda_max": lambda_max, "overlap": overlap}
+    return design("itersine", gains, marks, call)
 
 
 def half_cosine(n_filters: int, lambda_max: float) -> Bank:
@@ -182,39 +164,34 @@ def half_cosine(n_filters: int, lambda_max: float) -> Bank:
     Returns
     -------
     Bank
-        Bands of equal width, from low frequencies to high ones.
 
     Examples
     --------
     >>> sg.banks.half_cosine(3, 2.0)(1.0).round(3)
     array([0.25, 1.  , 0.25])
     """
-    shape = _shifts(_hann, 3, n_filters)
-    return design("half_cosine", shape, n_filters=n_filters, lambda_max=lambda_max)
+    gains, marks = _shifts(_hann, 3, n_filters)
+    return design("half_cosine", gains, marks, {"n_filters": n_filters, "lambda_max": lambda_max})
 
 
-def _shifts(window: Curve, overlap: int, n_filters: int) -> Shape:
-    n_steps = check_size(n_filters, at_least=overlap) - overlap + 1
-    return Shape(partial(_shifted, window, overlap, n_steps), np.linspace(0, 1, 2 * n_steps + 1))
-
-
-def _shifted(window: Curve, overlap: int, n_steps: int, u: Floats, members: slice) -> Floats:
+def _shifts(window: Curve, overlap: int, n_filters: int) -> tuple[Gains, Floats]:
     """The gains at both ends hold beyond them, so that the bank is tight at every λ."""
-    starts = np.arange(1 - overlap, n_steps)[members]
-    t = (u.clip(0, 1) * n_steps - starts) / overlap
-    inside = ~((t <= 0) | (t >= 1))
-    gains, t = np.zeros_like(t), t[inside]
-    # The window is symmetric. Evaluating only its first half makes it end at exactly 0.
-    gains[inside] = window(np.minimum(t, 1 - t))
-    return gains
+    n_steps = check_size(n_filters, at_least=overlap) - overlap + 1
+    starts = np.arange(1 - overlap, n_steps)
+
+    def gains(u: Floats, members: slice) -> Floats:
+        t = (u.clip(0, 1) * n_steps - starts[members]) / overlap
+        inside = ~((t <= 0) | (t >= 1))
+        values, t = np.zeros_like(t), t[inside]
+        # The window is symmetric. Evaluating only its first half makes it end at exactly 0.
+        values[inside] = window(np.minimum(t, 1 - t))
+        return values
+
+    return gains, np.linspace(0, 1, 2 * n_steps + 1)
 
 
 def _hann(t: Floats) -> Floats:
     return np.sin(np.pi * t) ** 2
-
-
-def _itersine(overlap: int, t: Floats) -> Floats:
-    return (2 / overlap) ** 0.5 * np.sin(np.pi / 2 * _hann(t))
 
 
 def gabor(kernel: KernelLike, centers: ArrayLike) -> Bank:

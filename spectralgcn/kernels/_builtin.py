@@ -32,12 +32,7 @@ def _zero_of_line(constant: float, slope: float, interval: Interval) -> float | 
 
 @dataclass(frozen=True)
 class Heat(Kernel):
-    """exp(−tλ): diffusion for a time t ≥ 0.
-
-    Parameters
-    ----------
-    t
-        The time. A longer one smooths more.
+    """exp(−tλ): diffusion for a time t ≥ 0. A longer time smooths more.
 
     Examples
     --------
@@ -56,12 +51,7 @@ class Heat(Kernel):
 
 @dataclass(frozen=True)
 class Tikhonov(Kernel):
-    """1/(1 + τλ): the x that minimizes ‖x − y‖² + τ·xᵀLx, for τ ≥ 0.
-
-    Parameters
-    ----------
-    tau
-        The weight τ of smoothness. A larger one smooths more.
+    """1/(1 + τλ): the x that minimizes ‖x − y‖² + τ·xᵀLx. A larger τ ≥ 0 smooths more.
 
     Examples
     --------
@@ -83,12 +73,7 @@ class Tikhonov(Kernel):
 
 @dataclass(frozen=True)
 class Wave(Kernel):
-    """cos(t√λ): a wave, released from rest, after a time t.
-
-    Parameters
-    ----------
-    t
-        The time. The wave travels about one edge of weight 1 in each unit of it.
+    """cos(t√λ): a wave from rest after a time t, in which it travels about t edges of weight 1.
 
     Examples
     --------
@@ -108,14 +93,7 @@ class Wave(Kernel):
 
 @dataclass(frozen=True)
 class Gaussian(Kernel):
-    """exp(−(λ − center)² / (2·width²)): a smooth band.
-
-    Parameters
-    ----------
-    center
-        The frequency at which the gain is 1.
-    width
-        The standard deviation, above 0.
+    """exp(−(λ − center)² / (2·width²)), for a width above 0: a smooth band with a peak of 1.
 
     Examples
     --------
@@ -199,13 +177,8 @@ class Expwin(Kernel):
 class PageRank(Kernel):
     """α/(α + (1 − α)λ), with α in (0, 1] the probability of a restart.
 
-    The personalized PageRank of a distribution is the adjoint of this filter on the random-walk
-    Laplacian. On the symmetric Laplacian the filter is APPNP's propagation.
-
-    Parameters
-    ----------
-    alpha
-        The probability α of a restart. A smaller one spreads a signal further.
+    A smaller α spreads a signal further. The personalized PageRank of a distribution is the adjoint
+    of this filter on the random-walk Laplacian. On the symmetric one it is APPNP's propagation.
 
     Examples
     --------
@@ -227,12 +200,7 @@ class PageRank(Kernel):
 
 @dataclass(frozen=True)
 class Polynomial(Kernel):
-    """Σ coefficients[k]·λᵏ, in ascending powers.
-
-    Parameters
-    ----------
-    coefficients
-        Real or complex numbers, the constant term first.
+    """Σ coefficients[k]·λᵏ, for real or complex coefficients with the constant term first.
 
     Examples
     --------
@@ -287,11 +255,6 @@ class _Cutoff(Kernel):
 class LowPass(_Cutoff):
     """1 where λ ≤ c, and 0 elsewhere.
 
-    Parameters
-    ----------
-    c
-        The cutoff frequency, which is passed.
-
     Examples
     --------
     >>> sg.kernels.LowPass(1.0)([0.5, 1.0, 1.5])
@@ -305,11 +268,6 @@ class LowPass(_Cutoff):
 class HighPass(_Cutoff):
     """1 where λ > c, and 0 elsewhere.
 
-    Parameters
-    ----------
-    c
-        The cutoff frequency, which is removed.
-
     Examples
     --------
     >>> sg.kernels.HighPass(1.0)([0.5, 1.0, 1.5])
@@ -322,12 +280,7 @@ class HighPass(_Cutoff):
 
 @dataclass(frozen=True)
 class BandPass(Kernel):
-    """1 where lo < λ ≤ hi, and 0 elsewhere.
-
-    Parameters
-    ----------
-    lo, hi
-        The ends of the band. Only `hi` belongs to it, so adjoining bands do not overlap.
+    """1 where lo < λ ≤ hi, and 0 elsewhere, so adjoining bands do not overlap.
 
     Examples
     --------

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._base.arrays import Floats, Sampler, batches, with_columns
+from spectralgcn._base.arrays import Floats, Sampler, batches
 from spectralgcn._numerics.interval import Interval
 from spectralgcn.kernels._kernel import (
     PIECEWISE_TOL,
+    Batched,
     Kernel,
     KernelLike,
     Traits,
@@ -26,16 +27,11 @@ from spectralgcn.kernels._kernel import (
 _BISECTIONS = 64
 
 
-class Bank(Kernel):
+class Bank(Batched):
     """Kernels applied together. Its filter adds a last axis, with one entry for each member.
 
-    A bank among `kernels` contributes all its members. ``len``, indexing, slicing and iteration
-    give the members back.
-
-    Parameters
-    ----------
-    kernels
-        Any kernels, functions of λ and other banks.
+    `kernels` lists any kernels, functions of λ and other banks, which contribute all their members.
+    ``len``, indexing, slicing and iteration give the members back.
 
     Examples
     --------
@@ -55,12 +51,6 @@ class Bank(Kernel):
         self._members = tuple(map(as_kernel, kernels))
         if not self._members:
             raise ValueError("kernels is empty; a Bank needs at least one kernel.")
-
-    def _evaluate(self, lam: Floats) -> NDArray[Any]:
-        sample, values = self._at(lam), np.empty((len(lam), len(self)))
-        for members in batches(len(self), len(lam), at_least=8):
-            values = with_columns(values, members, sample(members))
-        return values
 
     def _at(self, lam: Floats) -> Sampler:
         starts = self._starts
@@ -156,14 +146,11 @@ def source_of_each_column(h: Kernel) -> list[Kernel]:
 
 
 @dataclass(frozen=True, repr=False)
-class Shifted(Kernel):
+class Shifted(Batched):
     """h(λ − shift)."""
 
     kernel: Kernel
     shift: float
-
-    def _evaluate(self, lam: Floats) -> NDArray[Any]:
-        return self.kernel._evaluate(lam - self.shift)
 
     def _at(self, lam: Floats) -> Sampler:
         return self.kernel._at(lam - self.shift)
@@ -189,15 +176,12 @@ class Shifted(Kernel):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Warped(Kernel):
+class Warped(Batched):
     """h(w(λ)), where w is the monotone cubic through (knots, images), and constant beyond them."""
 
     kernel: Kernel
     knots: Floats
     images: Floats
-
-    def _evaluate(self, lam: Floats) -> NDArray[Any]:
-        return self.kernel._evaluate(self._bend(lam))
 
     def _at(self, lam: Floats) -> Sampler:
         return self.kernel._at(self._bend(lam))

@@ -7,14 +7,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from numbers import Number
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spectralgcn._base.arrays import Floats, Sampler
+from spectralgcn._base.arrays import Floats, Sampler, batches, with_columns
 from spectralgcn._base.checks import check_real
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.series import Target
@@ -22,6 +21,7 @@ from spectralgcn._stored import Immutable
 from spectralgcn.kernels._zeros import find_zero
 
 KernelLike: TypeAlias = Callable[[Any], Any]
+Operator: TypeAlias = Callable[["Kernel", KernelLike | complex], "Kernel"]
 
 PIECEWISE_TOL = 1e-2
 """The default tolerance of a kernel with corners, whose Chebyshev series converges slowly."""
@@ -67,13 +67,22 @@ class Traits:
         each = [part._traits for part in parts]
         return cls(
             n_members,
-            _distinct(traits.breakpoints for traits in each),
-            _distinct(traits.landmarks for traits in each),
+            # Each point once, since all the members of a design declare the same ones.
+            tuple(dict.fromkeys(point for traits in each for point in traits.breakpoints)),
+            tuple(dict.fromkeys(point for traits in each for point in traits.landmarks)),
             max(traits.default_tol for traits in each),
             max(traits.design_end for traits in each),
             min(traits.covered_up_to for traits in each),
             any(traits.is_opaque for traits in each),
         )
+
+
+def _operators(sign: str) -> tuple[Operator, Operator]:
+    """The methods for `kernel sign other` and for `other sign kernel`."""
+    return (
+        lambda kernel, other: _combine(kernel, sign, other),
+        lambda kernel, other: _combine(other, sign, kernel),
+    )
 
 
 class Kernel(Immutable, ABC):
@@ -87,6 +96,7 @@ class Kernel(Immutable, ABC):
     """
 
     __array_ufunc__ = None  # So that a NumPy scalar on the left defers to our operators.
+    _traits = Traits()
 
     def __call__(self, lam: ArrayLike) -> NDArray[Any]:
         """The gain h(λ), in the shape of `lam`. A bank adds a last axis."""
@@ -103,10 +113,6 @@ class Kernel(Immutable, ABC):
         values = self._evaluate(lam).reshape(len(lam), self._traits.n_columns)
         return lambda members: values[:, members] if self._traits.n_members else values
 
-    @cached_property
-    def _traits(self) -> Traits:
-        return Traits()
-
     def _pole_in(self, interval: Interval) -> float | None:
         """A λ in the interval where h, or a part of it, divides by zero."""
         return None
@@ -115,38 +121,25 @@ class Kernel(Immutable, ABC):
         """The result of arithmetic with this kernel, which a Bank turns into a Bank."""
         return result
 
-    def __add__(self, other: KernelLike | complex) -> "Kernel":
-        return _combine(self, "+", other)
-
-    def __radd__(self, other: KernelLike | complex) -> "Kernel":
-        return _combine(other, "+", self)
-
-    def __sub__(self, other: KernelLike | complex) -> "Kernel":
-        return _combine(self, "-", other)
-
-    def __rsub__(self, other: KernelLike | complex) -> "Kernel":
-        return _combine(other, "-", self)
-
-    def __mul__(self, other: KernelLike | complex) -> "Kernel":
-        return _combine(self, "*", other)
-
-    def __rmul__(self, other: KernelLike | complex) -> "Kernel":
-        return _combine(other, "*", self)
-
-    def __truediv__(self, other: KernelLike | complex) -> "Kernel":
-        return _combine(self, "/", other)
-
-    def __rtruediv__(self, other: KernelLike | complex) -> "Kernel":
-        return _combine(other, "/", self)
-
-    def __pow__(self, other: KernelLike | complex) -> "Kernel":
-        return _combine(self, "**", other)
-
-    def __rpow__(self, other: KernelLike | complex) -> "Kernel":
-        return _combine(other, "**", self)
+    __add__, __radd__ = _operators("+")
+    __sub__, __rsub__ = _operators("-")
+    __mul__, __rmul__ = _operators("*")
+    __truediv__, __rtruediv__ = _operators("/")
+    __pow__, __rpow__ = _operators("**")
 
     def __neg__(self) -> "Kernel":
         return _combine(-1, "*", self)
+
+
+class Batched(Kernel):
+    """A kernel that may have many members, and so defines `_at` in place of `_evaluate`."""
+
+    def _evaluate(self, lam: Floats) -> NDArray[Any]:
+        count = self._traits.n_columns
+        sample, values = self._at(lam), np.empty((len(lam), count))
+        for members in batches(count, len(lam), at_least=8):
+            values = with_columns(values, members, sample(members))
+        return values if self._traits.n_members else values[:, 0]
 
 
 def as_kernel(kernel: KernelLike) -> Kernel:
@@ -222,14 +215,10 @@ def _finite(h: Kernel, lam: Floats, values: NDArray[Any]) -> NDArray[Any]:
     return values
 
 
-def _distinct(groups: Iterable[tuple[float, ...]]) -> tuple[float, ...]:
-    """Each point once, since all the members of a design declare the same ones."""
-    return tuple(dict.fromkeys(chain.from_iterable(groups)))
-
-
 @dataclass(frozen=True, repr=False)
 class Function(Kernel):
     function: KernelLike
+    _traits = Traits(is_opaque=True)
 
     def _evaluate(self, lam: Floats) -> NDArray[Any]:
         try:
@@ -244,10 +233,6 @@ class Function(Kernel):
                 f"shape {values.shape} for {lam.shape}. Several kernels go in a kernels.Bank."
             )
         return values.astype(np.complex128 if values.dtype.kind == "c" else np.float64)
-
-    @cached_property
-    def _traits(self) -> Traits:
-        return Traits(is_opaque=True)
 
     def __repr__(self) -> str:
         return getattr(self.function, "__name__", None) or repr(self.function)
@@ -265,30 +250,22 @@ class Constant(Kernel):
 
 
 @dataclass(frozen=True, repr=False)
-class Combination(Kernel):
+class Combination(Batched):
     left: Kernel
     sign: str
     right: Kernel
-
-    def _evaluate(self, lam: Floats) -> NDArray[Any]:
-        # With λ on the last axis, a single kernel broadcasts over a bank's members.
-        return _OPERATIONS[self.sign](self.left._evaluate(lam).T, self.right._evaluate(lam).T).T
 
     def _at(self, lam: Floats) -> Sampler:
         left, right = self.left._at(lam), self.right._at(lam)
         return lambda members: _OPERATIONS[self.sign](left(members), right(members))
 
     def _pole_in(self, interval: Interval) -> float | None:
-        pole, divisor = first_pole([self.left, self.right], interval), self._divisor
-        if pole is not None or divisor is None or isinstance(divisor, Constant):
+        if (pole := first_pole([self.left, self.right], interval)) is not None:
             return pole
-        return find_zero(divisor._at, divisor._traits.n_columns, interval, divisor._traits.marks)
-
-    @property
-    def _divisor(self) -> Kernel | None:
-        if self.sign == "**" and isinstance(self.right, Constant) and self.right.value.real < 0:
-            return self.left
-        return self.right if self.sign == "/" else None
+        if not isinstance(self.right, Constant):
+            return _zero_of(self.right, interval) if self.sign == "/" else None
+        is_reciprocal = self.sign == "**" and self.right.value.real < 0
+        return _zero_of(self.left, interval) if is_reciprocal else None
 
     @cached_property
     def _traits(self) -> Traits:
@@ -297,6 +274,10 @@ class Combination(Kernel):
 
     def __repr__(self) -> str:
         return f"({self.left!r} {self.sign} {self.right!r})"
+
+
+def _zero_of(h: Kernel, interval: Interval) -> float | None:
+    return find_zero(h._at, h._traits.n_columns, interval, h._traits.marks)
 
 
 def _combine(left: Any, sign: str, right: Any) -> Kernel:
