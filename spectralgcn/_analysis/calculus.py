@@ -98,10 +98,8 @@ def dirichlet_energy(L: Laplacian, x: Any) -> Any:
 
     Parameters
     ----------
-    L
-        Any Laplacian.
-    x
-        The signal, of shape (n,) or (n, ...).
+    L, x
+        Any Laplacian, and a signal of shape (n,) or (n, ...).
 
     Returns
     -------

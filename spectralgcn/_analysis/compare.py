@@ -80,7 +80,6 @@ def compare(
     Returns
     -------
     Comparison
-        It prints as a table, and has the `rows` and a `plot` method.
 
     Examples
     --------

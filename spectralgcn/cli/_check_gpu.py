@@ -4,33 +4,20 @@ import itertools
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import typer
 from scipy import sparse
 
-from spectralgcn import graphs, kernels
-from spectralgcn._analysis.calculus import dirichlet_energy, divergence, gradient
+import spectralgcn as sg
 from spectralgcn._backends import get_backend, why_unusable
 from spectralgcn._backends.protocol import Backend
-from spectralgcn._backends.report import show_config
 from spectralgcn._base.arrays import Array
-from spectralgcn._core.filters.chebyshev import chebyshev_basis, chebyshev_filter
-from spectralgcn._core.filters.exact import exact_filter
-from spectralgcn._core.filters.gcn import gcn_filter
-from spectralgcn._core.fourier import fourier_basis
-from spectralgcn._core.graph import DiGraph, Graph
-from spectralgcn._core.laplacian import Laplacian, laplacian
-from spectralgcn._core.laplacian.phased import magnetic_laplacian
-from spectralgcn._recovery.denoise import denoise
-from spectralgcn._recovery.interpolate import interpolate
 from spectralgcn.cli._messages import working
 
-_HEAT = kernels.Heat(2.0)
-_BANK = kernels.Bank([_HEAT, 1 - _HEAT])
+_HEAT = sg.kernels.Heat(2.0)
 
 
 def check_gpu() -> None:
@@ -38,7 +25,7 @@ def check_gpu() -> None:
     started = time.perf_counter()
     if reason := why_unusable():
         raise OSError(reason)
-    typer.echo(f"{show_config()}\n\n{'Difference from the CPU':32}{'largest':>9}{'allowed':>9}")
+    typer.echo(f"{sg.show_config()}\n\n{'Difference from the CPU':32}{'largest':>9}{'allowed':>9}")
     failures = []
     for name, check in CHECKS.items():
         try:
@@ -56,23 +43,21 @@ def check_gpu() -> None:
     raise typer.Exit(1 if failures else 0)
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(NamedTuple):
     """A Laplacian and a signal, on one backend."""
 
     backend: Backend
-    L: Laplacian
+    L: sg.Laplacian
     x: Array
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(NamedTuple):
     """Functions of a case, whose results must not depend on its backend."""
 
     run: Callable[[Case], list[Array]]
     graphs: tuple[str, ...] = ("mesh", "hubs")
-    signals: tuple[tuple[int, str], ...] = ((1, "f4"), (6, "f4"), (8, "f4"), (1, "f8"), (2, "c16"))
-    """Widths and dtypes. These take every size of pack that the step has."""
+    signals: tuple[tuple[int, str], ...] = ((3, "f4"), (2, "c16"))
+    """Widths and dtypes."""
     tolerance: float = 0.0
     """The relative difference that an iterative method may add to that of rounding."""
 
@@ -82,11 +67,11 @@ def _worst_case(check: Check) -> tuple[float, float]:
     cpu, gpu = get_backend("numpy"), get_backend("cupy")
     outcomes = []
     for name, (width, dtype) in itertools.product(check.graphs, check.signals):
-        L = _laplacian(name, "numpy")
-        real, imaginary = np.random.default_rng(0).uniform(-1, 2, (2, L.graph.n_nodes, width))
+        graph, kind = _graph(name), "random_walk" if name == "mesh" else "symmetric"
+        real, imaginary = np.random.default_rng(0).uniform(-1, 2, (2, graph.n_nodes, width))
         x = (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
-        expected = check.run(Case(cpu, L, x))
-        actual = check.run(Case(gpu, _laplacian(name, "cupy"), gpu.to_device(x)))
+        expected = check.run(Case(cpu, sg.laplacian(graph, kind), x))
+        actual = check.run(Case(gpu, sg.laplacian(graph, kind, backend="cupy"), gpu.to_device(x)))
         allowed = check.tolerance + 200 * float(np.finfo(dtype).eps)
         for ours, theirs in zip(actual, expected, strict=True):
             outcomes.append((_relative_difference(gpu.to_host(ours), theirs), allowed))
@@ -102,20 +87,14 @@ def _relative_difference(actual: Array, expected: Array) -> float:
 
 
 @cache
-def _graph(name: str) -> Graph:
+def _graph(name: str) -> sg.Graph:
     """A mesh large enough to be renumbered, a small one, or one with long rows."""
-    mesh = graphs.sensor({"mesh": 4200, "hubs": 1600, "small": 200}[name], seed=0)
+    mesh = sg.graphs.sensor({"mesh": 4200, "hubs": 1600, "small": 200}[name], seed=0)
     if name != "hubs":
         return mesh
     spokes = sparse.lil_array(mesh.adjacency.shape)
     spokes[0, 1:], spokes[700, ::9] = 0.5, 2.0
-    return Graph(mesh.adjacency + spokes.tocsr(), symmetrize="max")
-
-
-def _laplacian(name: str, backend: str) -> Laplacian:
-    return laplacian(
-        _graph(name), "random_walk" if name == "mesh" else "symmetric", backend=backend
-    )
+    return sg.Graph(mesh.adjacency + spokes.tocsr(), symmetrize="max")
 
 
 def _transfers(case: Case) -> list[Array]:
@@ -136,28 +115,34 @@ def _reductions(case: Case) -> list[Array]:
 
 
 def _bank(case: Case) -> list[Array]:
-    bank = chebyshev_filter(case.L, _BANK, degree=6)
+    bank = sg.chebyshev_filter(case.L, sg.kernels.Bank([_HEAT, 1 - _HEAT]), degree=6)
     bands = bank(case.x)
     return [bands, bank.adjoint(bands)]
 
 
 def _filter(case: Case) -> list[Array]:
-    return [chebyshev_filter(case.L, _HEAT, degree=10)(case.x)]
+    return [sg.chebyshev_filter(case.L, _HEAT, degree=10)(case.x)]
 
 
-def _one_way(case: Case) -> DiGraph:
-    return DiGraph(sparse.triu(case.L.graph.adjacency))
+def _gcn(case: Case) -> list[Array]:
+    return [sg.gcn_filter(case.L.graph, hops=3, backend=case.backend.name)(case.x)]
 
 
 def _directed(case: Case) -> list[Array]:
-    f = gcn_filter(_one_way(case), hops=3, backend=case.backend.name)
+    arcs = sg.DiGraph(sparse.triu(case.L.graph.adjacency))
+    f = sg.gcn_filter(arcs, hops=3, backend=case.backend.name)
     return [f(case.x), f.adjoint(case.x)]
 
 
+def _exact(case: Case) -> list[Array]:
+    return [sg.exact_filter(case.L, _HEAT)(case.x)]
+
+
 def _magnetic(case: Case) -> list[Array]:
-    L = magnetic_laplacian(_one_way(case), 0.1, "symmetric", backend=case.backend.name)
-    filtered = [*_filter(replace(case, L=L)), exact_filter(L, _HEAT)(case.x)]
-    return [L @ case.x, *filtered, dirichlet_energy(L, case.x)]
+    arcs = sg.DiGraph(sparse.triu(case.L.graph.adjacency))
+    L = sg.magnetic_laplacian(arcs, 0.1, "symmetric", backend=case.backend.name)
+    case = case._replace(L=L)
+    return [L @ case.x, *_filter(case), *_exact(case), sg.dirichlet_energy(L, case.x)]
 
 
 def _on_another_stream(case: Case) -> list[Array]:
@@ -166,48 +151,39 @@ def _on_another_stream(case: Case) -> list[Array]:
         return [np.ones(1)]
     first, x = _filter(case)[0].get(), case.x.get()
     with case.backend.xp.cuda.Stream(non_blocking=True):
-        again = _filter(replace(case, x=x))[0]
+        again = _filter(case._replace(x=x))[0]
     return [np.array([np.array_equal(first, again)], float)]
 
 
 def _calculus(case: Case) -> list[Array]:
-    flow = gradient(case.L, case.x)
-    return [flow, divergence(case.L, flow), dirichlet_energy(case.L, case.x)]
+    flow = sg.gradient(case.L, case.x)
+    return [flow, sg.divergence(case.L, flow), sg.dirichlet_energy(case.L, case.x)]
 
 
 def _recovery(case: Case) -> list[Array]:
     known: Any = np.arange(len(case.x)) % 5 > 0
-    return [denoise(case.L, case.x, 1.0), interpolate(case.L, case.x, known)]
+    return [sg.denoise(case.L, case.x, 1.0), sg.interpolate(case.L, case.x, known)]
 
 
-_TWO_SIGNALS = (3, "f4"), (2, "c16")
+_EVERY_PACK = (1, "f4"), (6, "f4"), (8, "f4"), (1, "f8"), (2, "c16")
+"""These signals take every size of pack that the step has."""
 _ONE_SIGNAL = ((2, "f8"),)
 
 CHECKS = {
     "transfers": Check(_transfers, ("small",), _ONE_SIGNAL),
-    "column reductions": Check(_reductions, ("mesh",)),
-    "sparse product": Check(lambda case: [case.L @ case.x]),
-    "Chebyshev filter": Check(_filter),
-    "filter bank and adjoint": Check(_bank, signals=_TWO_SIGNALS),
-    "Chebyshev basis": Check(
-        lambda case: [chebyshev_basis(case.L, case.x, 3)], signals=_TWO_SIGNALS
-    ),
-    "GCN rule": Check(
-        lambda case: [gcn_filter(case.L.graph, hops=3, backend=case.backend.name)(case.x)],
-        signals=_TWO_SIGNALS,
-    ),
-    "directed graph": Check(_directed, signals=_TWO_SIGNALS),
+    "column reductions": Check(_reductions, ("mesh",), _EVERY_PACK),
+    "sparse product": Check(lambda case: [case.L @ case.x], signals=_EVERY_PACK),
+    "Chebyshev filter": Check(_filter, signals=_EVERY_PACK),
+    "filter bank and adjoint": Check(_bank),
+    "Chebyshev basis": Check(lambda case: [sg.chebyshev_basis(case.L, case.x, 3)]),
+    "GCN rule": Check(_gcn),
+    "directed graph": Check(_directed),
     "same bits on another stream": Check(_on_another_stream, ("hubs",), _ONE_SIGNAL),
-    "gradient and divergence": Check(_calculus, signals=_TWO_SIGNALS),
-    "full basis": Check(
-        lambda case: [exact_filter(case.L, _HEAT)(case.x)],
-        ("small",),
-        _TWO_SIGNALS,
-        tolerance=1e-10,
-    ),
-    "magnetic Laplacian": Check(_magnetic, ("small",), _TWO_SIGNALS, tolerance=1e-10),
+    "gradient and divergence": Check(_calculus),
+    "full basis": Check(_exact, ("small",), tolerance=1e-10),
+    "magnetic Laplacian": Check(_magnetic, ("small",), tolerance=1e-10),
     "partial basis": Check(
-        lambda case: [fourier_basis(case.L, 4).eigenvalues], ("hubs",), _ONE_SIGNAL, tolerance=1e-6
+        lambda case: [sg.fourier_basis(case.L, 4).eigenvalues], ("hubs",), _ONE_SIGNAL, 1e-6
     ),
     "denoise and interpolate": Check(_recovery, ("hubs",), _ONE_SIGNAL, tolerance=1e-6),
 }

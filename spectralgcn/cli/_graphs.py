@@ -8,21 +8,16 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from typer import Argument
 
+import spectralgcn as sg
 from spectralgcn._base.checks import check_integer
-from spectralgcn._base.errors import ConvergenceError
-from spectralgcn._core.fourier import FourierBasis
 from spectralgcn._core.fourier.solve import DENSE_SHARE, MAX_DENSE_NODES, MAX_ENTRIES, find_basis
-from spectralgcn._core.graph import Graph
 from spectralgcn._core.graph.points import degree_columns
-from spectralgcn._core.laplacian import Laplacian
 from spectralgcn.cli import _options as options
 from spectralgcn.cli._inputs import as_columns, load_graph, load_whole_signals, make_laplacian
 from spectralgcn.cli._messages import Mistake, on_terminal, say, working
 from spectralgcn.cli._options import option
 from spectralgcn.cli._outputs import print_json, print_table, saved_figure
-from spectralgcn.graphs import knn
 from spectralgcn.io import _files as files
-from spectralgcn.io import write_graph
 from spectralgcn.io._text import TextOptions, named_axes, read_points
 from spectralgcn.io._write_graph import format_to_write, losses
 
@@ -58,7 +53,7 @@ def graph_of_points(
     if metric is None and degree_columns(list(table)):
         say("Warning: Degrees are taken as lengths. For the Earth, pass --metric haversine.")
     with working("Finding the neighbours"):
-        graph = knn(table, k) if metric is None else knn(table, k, metric=metric)
+        graph = sg.graphs.knn(table, k, metric=metric)
     _save(output, graph, format)
     say(
         f"Joined {graph.n_nodes:,} nodes ({', '.join(map(str, graph.nodes[:3]))}, …) by "
@@ -86,13 +81,13 @@ def _coordinates(table: Any, columns: list[str] | None, metric: str | None) -> A
     return table
 
 
-def _save(path: Path, graph: Graph, format: str) -> None:
+def _save(path: Path, graph: sg.Graph, format: str) -> None:
     """Signals are matched by label, so a format may lose the order and the positions."""
     lost = list(losses(graph, format))
     if any("labels" in loss for loss in lost):
         raise Mistake(f"{path} cannot hold the nodes' labels. End its name in .csv or .npz.")
     with working(f"Writing {path.name}"):
-        write_graph(path, graph, allow_loss=True)
+        sg.write_graph(path, graph, allow_loss=True)
     if lost:
         say(f"{path.name} does not hold {' or '.join(lost)}. An .npz file would.")
 
@@ -115,7 +110,7 @@ def info(
         print_table(rows, align="<")
 
 
-def _facts(L: Laplacian) -> dict[str, Any]:
+def _facts(L: sg.Laplacian) -> dict[str, Any]:
     from scipy.sparse.csgraph import connected_components
 
     graph = L.graph
@@ -199,7 +194,7 @@ def spectrum(
         print_table([list(columns), *rows])
 
 
-def _find_basis(L: Laplacian, k: int, which: str, uses_vectors: bool) -> FourierBasis:
+def _find_basis(L: sg.Laplacian, k: int, which: str, uses_vectors: bool) -> sg.FourierBasis:
     """As `fourier_basis`, whose advice on its limits is for Python."""
     n = L.graph.n_nodes
     most = n if n <= MAX_DENSE_NODES else min(int(DENSE_SHARE * n), MAX_ENTRIES // n)
@@ -208,13 +203,13 @@ def _find_basis(L: Laplacian, k: int, which: str, uses_vectors: bool) -> Fourier
     try:
         with nullcontext() if has_bar else working(f"Finding {k:,} eigenvalues"):
             return find_basis(L, k, which, progress=has_bar, any_cut=not uses_vectors)
-    except ConvergenceError as error:
+    except sg.ConvergenceError as error:
         raise Mistake(
             f"Not all {k:,} eigenvalues converged. Choose a -k that ends at a gap in the spectrum."
         ) from error
 
 
-def _energy_shares(basis: FourierBasis, x: Any) -> list[float]:
+def _energy_shares(basis: sg.FourierBasis, x: Any) -> list[float]:
     """The random-walk basis is orthonormal once the nodes are weighted by their degrees."""
     x = x / (abs(x).max() or 1.0)
     weighted = x * np.sqrt(basis.laplacian.mass)[:, None]

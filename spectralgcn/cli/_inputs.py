@@ -7,26 +7,23 @@ from typing import Any
 
 import numpy as np
 
+import spectralgcn as sg
 from spectralgcn._base.arrays import Floats
-from spectralgcn._core.graph import Graph
 from spectralgcn._core.graph.adjacency import DirectedGraphError
-from spectralgcn._core.laplacian import Laplacian, laplacian
-from spectralgcn._recovery.interpolate import interpolate
 from spectralgcn._signals.door import working_dtype
 from spectralgcn.cli._messages import Mistake, reporting_for, say, working
-from spectralgcn.cli._options import FigureOptions, GraphOptions, SignalsOptions, refuse_beside
-from spectralgcn.io import read_graph, read_signals
+from spectralgcn.cli._options import GraphOptions, SignalFiles, SignalsOptions, refuse_beside
 from spectralgcn.io._text import named_axes
 
 
-def load_graph(path: Path, options: GraphOptions) -> Graph:
+def load_graph(path: Path, options: GraphOptions) -> sg.Graph:
     keywords = asdict(options)
     if keywords.pop("unweighted"):
         refuse_beside("--unweighted", {"--weight": options.weight})
         keywords["weight"] = False
     try:
         with working(f"Reading {path.name}"):
-            return read_graph(path, **keywords)
+            return sg.read_graph(path, **keywords)
     except DirectedGraphError as error:  # Most of its advice is for Python.
         # The mean of an arc and its missing reverse would halve every weight.
         how = "max, since no pair is joined both ways" if error.is_one_way else "mean, max or sum"
@@ -35,53 +32,53 @@ def load_graph(path: Path, options: GraphOptions) -> Graph:
         ) from error
 
 
-def make_laplacian(graph: Graph, kind: str, backend: str) -> Laplacian:
+def make_laplacian(graph: sg.Graph, kind: str, backend: str) -> sg.Laplacian:
     try:
         with working("Building the Laplacian"):
-            return laplacian(graph, kind.replace("-", "_"), backend=backend)
+            return sg.laplacian(graph, kind.replace("-", "_"), backend=backend)
     except RuntimeError as error:  # No usable GPU. Any other RuntimeError deserves its traceback.
         raise ValueError(str(error)) from error
 
 
-def load_signals(path: Path, graph: Graph, options: SignalsOptions) -> Any:
+def load_signals(path: Path, graph: sg.Graph, options: SignalsOptions) -> Any:
     """The signals as they are in the file: a DataFrame, or an array from a binary file."""
     keywords = asdict(options)
     del keywords["file"], keywords["fill"]
     with reporting_for("signals_", keywords), working(f"Reading {path.name}"):
-        signals = read_signals(path, graph, **keywords, **asdict(options.file))
+        signals = sg.read_signals(path, graph, **keywords, **asdict(options.file))
     if not signals.size:
         raise Mistake(f"{path} has the shape {signals.shape}, and so holds no signal.")
     return signals
 
 
-def load_whole_signals(path: Path | None, L: Laplacian, options: SignalsOptions) -> Any:
+def load_whole_signals(path: Path | None, L: sg.Laplacian, options: SignalsOptions) -> Any:
     """The signals with no gap, or None if there is no file."""
     if path is None:
         return None
     return gaps_as_zeros(fill_gaps(load_signals(path, L.graph, options), L, options.fill))
 
 
-def load_places(graph: Graph, figure: FigureOptions, match: str) -> Floats | None:
+def load_places(graph: sg.Graph, files: SignalFiles) -> Floats | None:
     """The nodes' places in the figure: those of --coords, or else the graph's own."""
-    if figure.coords is None:
+    if files.coords is None:
         return graph.coords
-    match = "position" if match == "position" else "partial"
+    match = "position" if files.signals_options.match == "position" else "partial"
     # Names beside the positions, and places that are not in the graph, are expected.
     with reporting_for("coords_", ["match"]), warnings.catch_warnings(action="ignore"):
-        table = read_signals(figure.coords, graph, match=match, **asdict(figure.table))
+        table = sg.read_signals(files.coords, graph, match=match, **asdict(files.coords_options))
     points = as_columns(table)[:, named_axes(signal_names(table)) or slice(None)]
     if (is_gap := np.isnan(points).any(axis=1)).any():
         lost = graph.nodes[int(is_gap.argmax())]
-        raise Mistake(f"--coords {figure.coords} has no position for {lost!r}. Add it.")
+        raise Mistake(f"--coords {files.coords} has no position for {lost!r}. Add it.")
     if points.shape[1] not in (2, 3) or not np.isfinite(points).all():
         raise Mistake(
-            f"--coords {figure.coords} must give each node 2 or 3 numbers, or have the columns "
+            f"--coords {files.coords} must give each node 2 or 3 numbers, or have the columns "
             "x and y, or longitude and latitude."
         )
     return points
 
 
-def fill_gaps(signals: Any, L: Laplacian, is_allowed: bool) -> Any:
+def fill_gaps(signals: Any, L: sg.Laplacian, is_allowed: bool) -> Any:
     """The signals with their gaps filled, but for those that no known value is joined to."""
     n_gaps = _count_gaps(signals)
     if not n_gaps:
@@ -94,7 +91,7 @@ def fill_gaps(signals: Any, L: Laplacian, is_allowed: bool) -> Any:
     # It warns of gaps that stay empty, which are reported below in the words of a table.
     with working("Filling the gaps"), warnings.catch_warnings(action="ignore"):
         # The symmetric Laplacian would pull towards √degree, not the neighbours' mean.
-        filled = interpolate(laplacian(L.graph, backend=L.backend), signals)
+        filled = sg.interpolate(sg.laplacian(L.graph, backend=L.backend), signals)
     n_left = _count_gaps(filled)
     say(f"Gaps filled: {n_gaps - n_left:,}.")
     if n_left:
@@ -137,6 +134,6 @@ def _count_gaps(signals: Any) -> int:
     return int(np.isnan(as_columns(signals)).sum())
 
 
-def _first_gap(signals: Any, graph: Graph) -> str:
+def _first_gap(signals: Any, graph: sg.Graph) -> str:
     row, column = np.argwhere(np.isnan(as_columns(signals)))[0]
     return f"at node {graph.nodes[row]!r} in {signal_names(signals)[column]!r}"

@@ -28,8 +28,7 @@ _KEYWORD = re.compile(
 )
 """The library quotes the user's text, so the first branch passes over whatever is in quotes."""
 
-_FLAGS: ContextVar[dict[str, str]] = ContextVar("flags")
-_PATHS: ContextVar[list[str]] = ContextVar("paths")
+_NAMES: ContextVar[tuple[dict[str, str], list[Path]]] = ContextVar("flags and paths")
 
 
 class Mistake(ValueError):
@@ -37,13 +36,12 @@ class Mistake(ValueError):
 
 
 @contextmanager
-def reporting(flags: dict[str, str], paths: Iterable[Path] = ()) -> Iterator[None]:
+def reporting(flags: dict[str, str], paths: Iterable[Path]) -> Iterator[None]:
     """Print warnings, and end with the status 1 at a user's mistake.
 
     `flags` gives the flag for each keyword. The names of `paths` are never read as keywords.
     """
-    flags_token = _FLAGS.set(flags)
-    paths_token = _PATHS.set([*_PATHS.get([]), *map(str, paths)])
+    token = _NAMES.set((flags, list(paths)))
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = lambda warning, *_: say(f"Warning: {_explain(warning)}")
@@ -55,30 +53,30 @@ def reporting(flags: dict[str, str], paths: Iterable[Path] = ()) -> Iterator[Non
             say(f"Error: {_explain(error)}")
             raise typer.Exit(1) from error
         finally:
-            _FLAGS.reset(flags_token)
-            _PATHS.reset(paths_token)
+            _NAMES.reset(token)
 
 
 def reporting_for(prefix: str, shared: Iterable[str]) -> AbstractContextManager[None]:
     """As `reporting`, for a file whose options start with `prefix`, but for the `shared` ones."""
-    flags = _FLAGS.get()
+    flags, paths = _NAMES.get()
     own = {name.removeprefix(prefix): flags[name] for name in flags if name.startswith(prefix)}
-    return reporting({name: flags[name] for name in shared} | own)
+    return reporting({name: flags[name] for name in shared} | own, paths)
 
 
 def with_flags(message: str, separator: str = "\n") -> str:
     """A message of the library, followed by the flag for each keyword that it names."""
+    flags, paths = _NAMES.get()
     words = message
-    for path in sorted(_PATHS.get(), key=len, reverse=True):
+    for path in sorted(map(str, paths), key=len, reverse=True):
         words = words.replace(f"{path}:", "")
     named = (match.groups() for match in _KEYWORD.finditer(words) if match[1])
-    spelled = dict.fromkeys(filter(None, (_as_flag(*keyword) for keyword in named)))
+    spelled = dict.fromkeys(filter(None, (_as_flag(flags, *keyword) for keyword in named)))
     return f"{message}{separator}On the command line, {'; '.join(spelled)}." if spelled else message
 
 
-def _as_flag(keyword: str, value: str | None) -> str | None:
+def _as_flag(flags: dict[str, str], keyword: str, value: str | None) -> str | None:
     """How to type `keyword=value`, if that needs saying. With no "=", `value` is None."""
-    flag = _FLAGS.get().get("exact" if keyword == "exact_filter" else keyword, "")
+    flag = flags.get("exact" if keyword == "exact_filter" else keyword, "")
     if not flag.startswith("-"):
         return f"{keyword}={value} has no flag" if value in ("", "True") else None
     if value is None:

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from spectralgcn import banks, kernels
 from spectralgcn.cli._messages import Mistake
 from spectralgcn.io._files import FORMATS
+from spectralgcn.io._signals import check_signals_path
 from spectralgcn.kernels import Bank, Kernel
 
 
@@ -40,10 +41,10 @@ _KERNEL = (
     "bandpass:LO,HI, polynomial:C0,C1,… or a bank such as meyer:4. Repeat it to make a bank."
 )
 _OUTPUT = "A .csv, .tsv or .npy file for the result, instead of standard output."
+_COORDS = "For --plot: a table of x, y or longitude, latitude."
 
 GraphFile = Annotated[Path, Argument(metavar="GRAPH", help=_GRAPH)]
 OptionalGraphFile = Annotated[Path | None, Argument(metavar="GRAPH", help=_GRAPH)]
-SignalsFile = Annotated[Path, Argument(metavar="SIGNALS", help=_SIGNALS)]
 OptionalSignalsFile = Annotated[Path | None, Argument(metavar="SIGNALS", help=_SIGNALS)]
 
 Kind = Literal["combinatorial", "symmetric", "random-walk", "random_walk"]
@@ -55,7 +56,6 @@ BackendName = Annotated[
 ]
 Kernels = Annotated[list[str] | None, option("NAME:NUMBERS", _KERNEL, "--kernel")]
 Damping = Annotated[Literal["jackson"] | None, option("jackson", "Remove a jump's ripples.")]
-Output = Annotated[Path | None, option("FILE", _OUTPUT, "--output", "-o")]
 Plot = Annotated[Path | None, option("FILE", "Save a figure as .png, .pdf or .svg.")]
 Json = Annotated[bool, option(None, "Print JSON instead of a table.", "--json")]
 
@@ -116,20 +116,29 @@ class SignalsOptions:
     fill: Annotated[bool, option(None, "Interpolate gaps from their neighbours.", "--fill")] = False
 
 
-@dataclass(frozen=True)
-class FigureOptions:
-    """The figure of a signal before and after, and the places of its nodes."""
-
-    table: Annotated[TableOptions, Group("Reading the table of --coords", "coords_")]
-    plot: Plot = None
-    coords: Annotated[
-        Path | None, option("FILE", "For --plot: a table of x, y or longitude, latitude.")
-    ] = None
-
-
 GraphGroup = Annotated[GraphOptions, Group("Reading the graph")]
 SignalsGroup = Annotated[SignalsOptions, Group("Reading the signals")]
-FigureGroup = Annotated[FigureOptions, Group()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignalFiles:
+    """What a command that changes signals reads and writes."""
+
+    graph: GraphFile
+    signals: Annotated[Path, Argument(metavar="SIGNALS", help=_SIGNALS)]
+    output: Annotated[Path | None, option("FILE", _OUTPUT, "--output", "-o")] = None
+    graph_options: GraphGroup
+    signals_options: SignalsGroup
+    coords_options: Annotated[TableOptions, Group("Reading the table of --coords", "coords_")]
+    plot: Plot = None
+    coords: Annotated[Path | None, option("FILE", _COORDS)] = None
+
+    def __post_init__(self) -> None:
+        if self.output is not None:
+            check_signals_path(self.output)
+
+
+FilesGroup = Annotated[SignalFiles, Group()]
 
 
 def refuse_beside(flag: str, others: dict[str, Any]) -> None:
@@ -150,14 +159,7 @@ _KERNELS: dict[str, tuple[Callable[..., Kernel], str]] = {
     "bandpass": (kernels.BandPass, "LO,HI"),
     "polynomial": (lambda *coefficients: kernels.Polynomial(coefficients), "C0,C1,…"),
 }
-_BANKS: dict[str, Callable[[int, float], Bank]] = {
-    "mexican-hat": banks.mexican_hat,
-    "meyer": banks.meyer,
-    "abspline": banks.abspline,
-    "simple-tight": banks.simple_tight,
-    "itersine": banks.itersine,
-    "half-cosine": banks.half_cosine,
-}
+_BANKS = ("mexican-hat", "meyer", "abspline", "simple-tight", "itersine", "half-cosine")
 _FORMS = {name: form for name, (_, form) in _KERNELS.items()} | dict.fromkeys(_BANKS, "N")
 
 
@@ -184,7 +186,7 @@ def _parse(word: str, lambda_max: float) -> Kernel:
         )
     try:
         if name in _BANKS:
-            return _BANKS[name](numbers[0], lambda_max)
+            return getattr(banks, name.replace("-", "_"))(numbers[0], lambda_max)
         return _KERNELS[name][0](*numbers)
     except ValueError as error:
         raise Mistake(f"In --kernel {word!r}, {error}") from error

@@ -24,7 +24,7 @@ from spectralgcn._recovery.recover import grid_positions
 from spectralgcn.cli._inputs import as_columns, signal_names
 from spectralgcn.cli._messages import Mistake, working
 from spectralgcn.io import write_signals
-from spectralgcn.io._files import atomic_write, check_folder
+from spectralgcn.io._files import check_folder, write_bytes
 
 WRITTEN = ("output", "plot")
 """The parameters that name a file to write. Every other path of a command is read."""
@@ -99,8 +99,7 @@ def saved_figure(path: Path, size: tuple[float, float] | None = None) -> Iterato
         figure = Figure(size, layout="constrained")
         yield figure
         figure.savefig(image := io.BytesIO(), format=path.suffix[1:].lower(), dpi=150)
-    with atomic_write(path) as file:
-        file.write(image.getvalue())
+    write_bytes(path, image.getvalue())
 
 
 def draw_before_and_after(

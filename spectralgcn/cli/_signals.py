@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -17,12 +16,9 @@ from spectralgcn.cli import _options as options
 from spectralgcn.cli import _outputs as outputs
 from spectralgcn.cli._messages import Mistake, say, with_flags, working
 from spectralgcn.cli._options import option, parse_kernels, refuse_beside
-from spectralgcn.io._signals import check_signals_path
 
 
 def filter_signals(
-    graph: options.GraphFile,
-    signals: options.SignalsFile,
     kernels: options.Kernels = None,
     kind: options.LaplacianKind = "combinatorial",
     tol: Annotated[float | None, option("ERROR", "The error allowed, if not 1e-8.")] = None,
@@ -33,11 +29,8 @@ def filter_signals(
         int | None, option("HOPS", "The GCN rule, instead of a kernel and a Laplacian.")
     ] = None,
     backend: options.BackendName = "numpy",
-    output: options.Output = None,
     *,
-    graph_options: options.GraphGroup,
-    signals_options: options.SignalsGroup,
-    figure: options.FigureGroup,
+    files: options.FilesGroup,
 ) -> None:
     """Apply a kernel to signals, by the cheapest method that meets the tolerance."""
     polynomial = {"--tol": tol, "--degree": degree, "--damping": damping}
@@ -66,9 +59,7 @@ def filter_signals(
         say(f"Method: {f.method}, within {f.error_estimate:.2g} of the kernel.")
         return f(x)
 
-    _check_output(output)
-    L = inputs.make_laplacian(inputs.load_graph(graph, graph_options), kind, backend)
-    _process(apply, "filtered", L, signals, signals_options, output, figure)
+    _process(apply, "filtered", files, kind, backend)
 
 
 def _cheapest_filter(L: sg.Laplacian, kernel: sg.kernels.Kernel, tol: float | None) -> sg.Filter:
@@ -83,8 +74,6 @@ def _cheapest_filter(L: sg.Laplacian, kernel: sg.kernels.Kernel, tol: float | No
 
 
 def denoise(
-    graph: options.GraphFile,
-    signals: options.SignalsFile,
     tau: Annotated[
         float | None, option("NUMBER", "How much to smooth. The default is chosen for each signal.")
     ] = None,
@@ -94,11 +83,8 @@ def denoise(
     ] = "tikhonov",
     kind: options.LaplacianKind = "combinatorial",
     backend: options.BackendName = "numpy",
-    output: options.Output = None,
     *,
-    graph_options: options.GraphGroup,
-    signals_options: options.SignalsGroup,
-    figure: options.FigureGroup,
+    files: options.FilesGroup,
 ) -> None:
     """Remove noise from signals, as strongly as the data asks for."""
     if method in ("wavelet", "wiener"):
@@ -112,40 +98,27 @@ def denoise(
         say(f"Cross-validation chose --tau {' to '.join(ends)}.")
         return sg.denoise(L, y, taus)
 
-    _check_output(output)
-    L = inputs.make_laplacian(inputs.load_graph(graph, graph_options), kind, backend)
-    _process(apply, "denoised", L, signals, signals_options, output, figure)
-
-
-def _check_output(output: Path | None) -> None:
-    if output is not None:
-        check_signals_path(output)
+    _process(apply, "denoised", files, kind, backend)
 
 
 def _process(
-    apply: Callable[[sg.Laplacian, Any], Any],
-    verb: str,
-    L: sg.Laplacian,
-    signals: Path,
-    reading: options.SignalsOptions,
-    output: Path | None,
-    figure: options.FigureOptions,
+    apply: Callable[..., Any], verb: str, files: options.SignalFiles, kind: str, backend: str
 ) -> None:
-    """Read the signals, fill their gaps, apply a function, and hand over what it returns."""
-    given = inputs.load_signals(signals, L.graph, reading)
-    points = inputs.load_places(L.graph, figure, reading.match)
-    filled = inputs.fill_gaps(given, L, reading.fill)
+    """Read the files, fill the gaps, call `apply(L, signals)`, and hand over what it returns."""
+    graph = inputs.load_graph(files.graph, files.graph_options)
+    L = inputs.make_laplacian(graph, kind, backend)
+    given = inputs.load_signals(files.signals, graph, files.signals_options)
+    points = inputs.load_places(graph, files)
+    filled = inputs.fill_gaps(given, L, files.signals_options.fill)
     with working("Filtering"):
         result = inputs.with_gaps_of(filled, apply(L, inputs.gaps_as_zeros(filled)))
-    if figure.plot is not None:
-        with outputs.saved_figure(figure.plot) as canvas:
-            outputs.draw_before_and_after(canvas, L.graph, points, given, result, verb)
-    outputs.deliver_signals(result, L.graph, output)
+    if files.plot is not None:
+        with outputs.saved_figure(files.plot) as figure:
+            outputs.draw_before_and_after(figure, graph, points, given, result, verb)
+    outputs.deliver_signals(result, graph, files.output)
 
 
 def recover(
-    graph: options.GraphFile,
-    signals: options.SignalsFile,
     time: Annotated[
         bool, option(None, "The signals are successive instants of one quantity.", "--time")
     ] = False,
@@ -153,34 +126,30 @@ def recover(
         float | None,
         option("S", "The noise's standard deviation, if not estimated. 0 keeps the known values."),
     ] = None,
-    output: options.Output = None,
     *,
-    graph_options: options.GraphGroup,
-    signals_options: options.SignalsGroup,
-    figure: options.FigureGroup,
+    files: options.FilesGroup,
 ) -> None:
     """Fill the gaps in readings and remove their noise, with the models that suit them best."""
     if noise is not None:
         check_real("--noise", noise, at_least=0)
-    _check_output(output)
-    network = inputs.load_graph(graph, graph_options)
-    given = inputs.load_signals(signals, network, signals_options)
-    points = inputs.load_places(network, figure, signals_options.match)
+    graph = inputs.load_graph(files.graph, files.graph_options)
+    given = inputs.load_signals(files.signals, graph, files.signals_options)
+    points = inputs.load_places(graph, files)
     with working("Recovering"):
-        result = sg.recover(sg.laplacian(network), given, noise=noise, time=time)
-    if figure.plot is not None:
-        with outputs.saved_figure(figure.plot) as canvas:
-            canvas.suptitle(f"{result.method}, estimated error {result.error_estimate:.3g}")
+        result = sg.recover(sg.laplacian(graph), given, noise=noise, time=time)
+    if files.plot is not None:
+        with outputs.saved_figure(files.plot) as figure:
+            figure.suptitle(f"{result.method}, estimated error {result.error_estimate:.3g}")
             if time and given.ndim > 1 and given.shape[1] > 1:
-                outputs.draw_series(canvas, network, given, result.signal)
+                outputs.draw_series(figure, graph, given, result.signal)
             else:
                 first_with_gaps = int(np.isnan(inputs.as_columns(given)).any(axis=0).argmax())
                 outputs.draw_before_and_after(
-                    canvas, network, points, given, result.signal, "recovered", first_with_gaps
+                    figure, graph, points, given, result.signal, "recovered", first_with_gaps
                 )
-    outputs.deliver_signals(result.signal, network, output)
+    outputs.deliver_signals(result.signal, graph, files.output)
     # With no file for the table, standard output holds nothing else.
-    (say if output is None else typer.echo)(str(result))
+    (say if files.output is None else typer.echo)(str(result))
 
 
 def compare(
@@ -213,10 +182,7 @@ def compare(
     """
     kernels = kernels or ["heat:5"]
     parse_kernels(kernels)  # A typing error should not wait for a large graph to be read.
-    sizes: dict[str, Any] = {
-        "degrees": _integers("--degrees", degrees),
-        "ks": _integers("--ks", ks),
-    }
+    sizes: dict[str, Any] = {"degrees": _integers("degrees", degrees), "ks": _integers("ks", ks)}
     if graph is None:
         say("Sample data: the mean temperatures of January 2025 at 144 US stations (NOAA).")
         weather = sg.datasets.us_temperatures()
@@ -242,8 +208,8 @@ def compare(
         typer.echo(result)
 
 
-def _integers(flag: str, listed: str | None) -> list[int] | None:
+def _integers(name: str, listed: str | None) -> list[int] | None:
     try:
         return None if listed is None else [int(word) for word in listed.split(",") if word.strip()]
     except ValueError:
-        raise Mistake(f"{flag} must list integers, such as 4,16, got {listed!r}.") from None
+        raise Mistake(f"--{name} must list integers, such as 4,16, got {listed!r}.") from None

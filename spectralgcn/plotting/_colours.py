@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
-from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from spectralgcn._base.arrays import Floats, Rows
@@ -50,9 +49,8 @@ def node_colours(
         return _class_colours(x, nodes, cmap)
     values = one_signal(x, nodes, "x")
     if np.iscomplexobj(values):
-        low, high = (-np.pi, np.pi) if limits is None else _checked_limits(limits)
-        return Colours(values, colormaps.get_cmap(cmap or "twilight"), Normalize(low, high))
-    return real_colours(values, cmap, limits)
+        cmap, limits = cmap or "twilight", (-np.pi, np.pi) if limits is None else limits
+    return number_colours(values, cmap, limits)
 
 
 def one_signal(x: Any, rows: Sequence[Hashable], name: str) -> NDArray[Any]:
@@ -65,18 +63,21 @@ def one_signal(x: Any, rows: Sequence[Hashable], name: str) -> NDArray[Any]:
     return values.ravel()
 
 
-def real_colours(values: Floats, cmap: Any = None, limits: Any = None) -> Colours:
+def number_colours(values: NDArray[Any], cmap: Any = None, limits: Any = None) -> Colours:
     """A diverging scale for values that swing about 0, and otherwise a sequential one."""
-    known = values[~np.isnan(values)]
     if limits is not None:
-        low, high = _checked_limits(limits)
+        if np.shape(limits) != (2,):
+            raise ValueError(f"limits must be a pair (low, high), got {limits!r}.")
+        low = check_real("limits[0]", limits[0])
+        high = check_real("limits[1]", limits[1], above=low)
     else:
+        known = values[~np.isnan(values)]
         low, high = (float(known.min()), float(known.max())) if known.size else (0.0, 1.0)
         if high - low <= 16 * np.finfo(values.dtype).eps * abs(high):  # Do not paint rounding.
             low, high = low - (abs(low) or 1) / 10, high + (abs(high) or 1) / 10
-    swings = min(-low, high) > max(-low, high) / 10
-    if swings and limits is None and cmap is None:
-        low, high = min(low, -high), max(high, -low)
+        swings = min(-low, high) > max(-low, high) / 10
+        if swings and cmap is None:
+            low, high = min(low, -high), max(high, -low)
     default = "coolwarm" if low == -high else "viridis"
     return Colours(values, colormaps.get_cmap(cmap or default), Normalize(low, high))
 
@@ -92,21 +93,6 @@ def add_colour_bar(
         if (colours.norm.vmin, colours.norm.vmax) == (-np.pi, np.pi):
             bar.set_ticks(np.linspace(-np.pi, np.pi, 5), labels=["−π", "−π/2", "0", "π/2", "π"])
     bar.set_label("" if label is None else str(label), **LITERAL)
-
-
-def class_entries(colours: Colours) -> list[tuple[Line2D, str]]:
-    """The legend's entry for each class."""
-    return [
-        (Line2D([], [], marker="o", linestyle="", color=colours.cmap(index)), str(name))
-        for index, name in enumerate(colours.classes or [])
-    ]
-
-
-def _checked_limits(limits: Any) -> tuple[float, float]:
-    if np.shape(limits) != (2,):
-        raise ValueError(f"limits must be a pair (low, high), got {limits!r}.")
-    low = check_real("limits[0]", limits[0])
-    return low, check_real("limits[1]", limits[1], above=low)
 
 
 def _has_classes(x: Any) -> bool:

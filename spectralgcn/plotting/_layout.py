@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from spectralgcn._base.arrays import Floats, Rows
 from spectralgcn._base.checks import check_integer
@@ -46,8 +47,6 @@ def spectral_layout(graph: GraphLike, dimensions: int = 2) -> Floats:
     >>> bool(np.ptp(np.linalg.norm(circle - circle.mean(axis=0), axis=1)) < 1e-6)
     True
     """
-    from scipy.sparse.csgraph import connected_components
-
     dimensions = check_integer("dimensions", dimensions, at_least=2, at_most=3)
     adjacency = as_graph(graph).adjacency
     _, labels = connected_components(adjacency, directed=False)

@@ -79,10 +79,8 @@ def plot_response(
     lambda_max
         The end of the axis. The default is that of `eigenvalues`, of the filters or of a bank's
         design, and otherwise 2.
-    ax
-        The axes to draw on.
-    title
-        Plain text above the axes.
+    ax, title
+        The axes to draw on, and plain text above them.
 
     Returns
     -------
@@ -152,8 +150,7 @@ def plot_comparison(comparison: Comparison, *, ax: Any = None) -> Any:
 
     Returns
     -------
-    array of Axes
-        The three axes.
+    array of three Axes
 
     Examples
     --------

@@ -13,7 +13,7 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 from numpy.typing import ArrayLike
 from scipy.sparse import triu
 
-from spectralgcn._base.arrays import Floats, Mask, Rows
+from spectralgcn._base.arrays import Floats, Rows
 from spectralgcn._base.checks import check_real
 from spectralgcn._core.graph import Graph, GraphLike, as_graph
 from spectralgcn._core.graph.nodes import checked_coords
@@ -23,10 +23,9 @@ from spectralgcn._signals.selection import node_mask
 from spectralgcn.plotting._colours import (
     Colours,
     add_colour_bar,
-    class_entries,
     node_colours,
+    number_colours,
     one_signal,
-    real_colours,
 )
 from spectralgcn.plotting._layout import spectral_layout
 from spectralgcn.plotting._style import GREY, INK, LITERAL, PALE, add_legend, new_axes, set_title
@@ -37,6 +36,8 @@ _RASTER_FROM = 5_000
 """From this many marks, a PDF or SVG holds them as an image, and so stays small."""
 _SMALLEST_SHARE = 0.02
 """A marker keeps this share of the largest area, so that a size of 0 hides no node."""
+
+_dot = partial(Line2D, [], [], marker="o", linestyle="")
 
 
 def plot_signal(
@@ -119,7 +120,9 @@ def plot_signal(
     colours = None if x is None else node_colours(x, graph.nodes, categorical, cmap, limits)
     edge_colours = None if edge_signal is None else _edge_colours(graph, edge_signal, edges)
     corners = None if faces is None else checked_faces(faces, n)
-    ringed = None if highlight is None else _highlighted(graph, highlight)
+    ringed = None if highlight is None else node_mask(highlight, graph.nodes, "highlight", None)
+    if ringed is not None and ringed.ndim != 1:
+        raise ValueError(f"highlight must mark each node once, got a mask of shape {ringed.shape}.")
     has_dots = faces is None or node_size is not None or sizes is not None
     weights = _size_signal(graph, sizes, colours if has_dots else None)
     if node_labels and n > _MOST_LABELS:
@@ -170,14 +173,7 @@ def _edge_colours(graph: Graph, edge_signal: Any, edges: bool | None) -> Colours
     values = one_signal(edge_signal, rows, "edge_signal")
     if np.iscomplexobj(values):
         raise TypeError("edge_signal is complex. Pass its .real, or its abs().")
-    return real_colours(values)
-
-
-def _highlighted(graph: Graph, highlight: Any) -> Mask:
-    mask = node_mask(highlight, graph.nodes, "highlight", None)
-    if mask.ndim != 1:
-        raise ValueError(f"highlight must mark each node once, got a mask of shape {mask.shape}.")
-    return mask
+    return number_colours(values)
 
 
 def _size_signal(graph: Graph, sizes: Any, colours: Colours | None) -> Floats | None:
@@ -204,7 +200,8 @@ def _add_keys(
         add_colour_bar(ax, colours, dots, label)
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 2}
     elif colours is not None:
-        entries = class_entries(colours) + entries
+        classes = enumerate(colours.classes or [])
+        entries = [(_dot(color=colours.cmap(i)), str(name)) for i, name in classes] + entries
         place["ncols"] = 1 + len(entries) // 21
     if entries:
         add_legend(ax, entries, borderaxespad=0, labelspacing=0.7, **place)
@@ -265,9 +262,8 @@ def _edge_ends(graph: Graph) -> Rows:
 
 def _size_entries(largest: float, sizes: Floats) -> list[tuple[Line2D, str]]:
     """The legend's entries for the largest marker, and for one of half its width."""
-    dot = partial(Line2D, [], [], marker="o", linestyle="", color=GREY)
     return [
-        (dot(markersize=(largest * share) ** 0.5), f"size {sizes.max() * share:.3g}")
+        (_dot(color=GREY, markersize=(largest * share) ** 0.5), f"size {sizes.max() * share:.3g}")
         for share in (1, 0.25)
     ]
 

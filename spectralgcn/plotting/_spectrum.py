@@ -7,14 +7,8 @@ import numpy as np
 from matplotlib.colors import LogNorm, Normalize
 from numpy.typing import NDArray
 
+from spectralgcn._analysis import windowed
 from spectralgcn._analysis.density.density import SpectralDensity, spectral_density, spectral_energy
-from spectralgcn._analysis.windowed import (
-    frequency_range,
-    laplacian_of,
-    spectrogram,
-    spectrogram_bank,
-    windowed_transform,
-)
 from spectralgcn._base.arrays import Floats
 from spectralgcn._core.fourier import FourierBasis, fourier_basis
 from spectralgcn._core.graph import Graph
@@ -71,9 +65,9 @@ def plot_spectrum(
     >>> ax.get_yscale()
     'log'
     """
-    L = laplacian_of(L_or_basis)
-    edges = np.linspace(*frequency_range(L_or_basis), _BANDS + 1)
-    signal = None if x is None else host_signal(x, L.graph).reshape(L.graph.n_nodes, -1)
+    L = windowed.laplacian_of(L_or_basis)
+    edges = np.linspace(*windowed.frequency_range(L_or_basis), _BANDS + 1)
+    signal = None if x is None else _host_signal(x, L.graph)
     ax = ax or new_axes()
 
     if signal is None:
@@ -84,7 +78,11 @@ def plot_spectrum(
         artist = ax.stairs(heights, edges, linewidth=1.5, baseline=None)
     else:
         heights = np.hypot.reduce(abs(L_or_basis.transform(signal)), axis=1)
-        artist = _draw_stems(ax, L_or_basis.eigenvalues, heights)
+        is_few = len(heights) <= _MOST_STEMS
+        lam = L_or_basis.eigenvalues
+        (artist,) = ax.plot(lam, heights, "o", markersize=3.5 if is_few else 1.5)
+        if is_few:
+            ax.vlines(lam, 0, heights, colors=artist.get_color(), linewidth=0.7, alpha=0.35)
         ylabel = "magnitude of the coefficient"
     if (signal is not None if log is None else log) and heights.any():
         ax.set_yscale("log")
@@ -119,10 +117,8 @@ def plot_spectrogram(
     nodes
         The labels of the nodes to show, from left to right. The picture reads best when neighbours
         stand together, as when they are sorted by a coordinate. The default is the graph's order.
-    ax
-        The axes to draw on.
-    title
-        Plain text above the axes.
+    ax, title
+        The axes to draw on, and plain text above them.
     log
         Whether the colours are logarithmic, over three decades.
 
@@ -137,16 +133,19 @@ def plot_spectrogram(
     >>> plot_spectrogram(basis, np.cos(np.arange(60) ** 2 / 40)).get_xlabel()
     'node'
     """
-    lower, upper = frequency_range(L_or_basis)
-    graph = laplacian_of(L_or_basis).graph
+    lower, upper = windowed.frequency_range(L_or_basis)
+    graph = windowed.laplacian_of(L_or_basis).graph
     n = graph.n_nodes
     rows = np.arange(n) if nodes is None else node_positions(graph.nodes, nodes, "nodes")
     if len(rows) == 0:
         raise ValueError("nodes is empty. List at least one node, or leave it out.")
-    signal = None if x is None else host_signal(x, graph)
+    signal = None if x is None else _host_signal(x, graph)
     if window is None:
-        bands = spectrogram_bank(L_or_basis, bank)
-        energies, grid = spectrogram(L_or_basis, signal, bands), np.linspace(lower, upper, 4097)
+        bands = windowed.spectrogram_bank(L_or_basis, bank)
+        energies, grid = (
+            windowed.spectrogram(L_or_basis, signal, bands),
+            np.linspace(lower, upper, 4097),
+        )
         gains = abs(bands(grid))
         is_top = gains >= (1 - 1e-9) * gains.max(axis=0)
         frequencies = grid @ is_top / is_top.sum(axis=0)  # The middle of a flat top.
@@ -154,7 +153,7 @@ def plot_spectrogram(
         raise ValueError("window= needs a signal x, and excludes bank=. Pass x and only one.")
     else:
         basis = fourier_basis(L_or_basis) if isinstance(L_or_basis, Laplacian) else L_or_basis
-        energies = abs(windowed_transform(basis, signal, window)) ** 2
+        energies = abs(windowed.windowed_transform(basis, signal, window)) ** 2
         frequencies = basis.eigenvalues
     energies = energies.reshape(n, -1, len(frequencies))[rows].sum(axis=1)
 
@@ -190,8 +189,8 @@ def _cells(
     return bounds - 0.5, heights, np.add.reduceat(means[:, order], firsts, axis=1)
 
 
-def host_signal(x: Any, graph: Graph) -> NDArray[Any]:
-    return on_host(as_signal(x, None, graph.nodes, name="x"))
+def _host_signal(x: Any, graph: Graph) -> NDArray[Any]:
+    return on_host(as_signal(x, None, graph.nodes, name="x")).reshape(graph.n_nodes, -1)
 
 
 def eigenvalue_counts(source: Laplacian | FourierBasis | SpectralDensity, edges: Floats) -> Floats:
@@ -200,14 +199,6 @@ def eigenvalue_counts(source: Laplacian | FourierBasis | SpectralDensity, edges:
         return np.histogram(source.eigenvalues, edges)[0].astype(np.float64)
     density = spectral_density(source) if isinstance(source, Laplacian) else source
     return np.diff(density.count(edges[1:]), prepend=0)
-
-
-def _draw_stems(ax: Any, eigenvalues: Floats, heights: Floats) -> Any:
-    few = len(heights) <= _MOST_STEMS
-    (dots,) = ax.plot(eigenvalues, heights, "o", markersize=3.5 if few else 1.5)
-    if few:
-        ax.vlines(eigenvalues, 0, heights, colors=dots.get_color(), linewidth=0.7, alpha=0.35)
-    return dots
 
 
 def _legend_entries(ax: Any) -> list[Any]:

@@ -19,7 +19,7 @@ def new_axes(size: tuple[float, float] = (6.4, 4.0), **options: Any) -> Any:
     return pyplot.subplots(figsize=size, layout="constrained", **options)[1]
 
 
-def finish_chart(ax: Axes, xlabel: str, ylabel: str, title: str | None = None) -> None:
+def finish_chart(ax: Axes, xlabel: str, ylabel: str, title: str | None) -> None:
     ax.set(xlabel=xlabel, ylabel=ylabel)
     ax.spines[["top", "right"]].set_visible(False)
     set_title(ax, title)

@@ -55,7 +55,6 @@ def spectral_density(
     Returns
     -------
     SpectralDensity
-        It gives the density, the count of eigenvalues below any λ, and the k-th eigenvalue.
 
     Examples
     --------
@@ -201,10 +200,8 @@ def spectral_energy(L: Laplacian, x: Any, edges: ArrayLike, *, degree: int | Non
 
     Parameters
     ----------
-    L
-        The Laplacian. The products run on its backend.
-    x
-        The signal, of shape (n,) or (n, ...).
+    L, x
+        The Laplacian, on whose backend the products run, and a signal of shape (n,) or (n, ...).
     edges
         The ascending values of λ at which the bands meet and end, as in a histogram. A band
         that starts at 0 includes it.
