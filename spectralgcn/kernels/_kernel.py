@@ -96,7 +96,6 @@ class Kernel(Immutable, ABC):
     """
 
     __array_ufunc__ = None  # So that a NumPy scalar on the left defers to our operators.
-    _traits = Traits()
 
     def __call__(self, lam: ArrayLike) -> NDArray[Any]:
         """The gain h(λ), in the shape of `lam`. A bank adds a last axis."""
@@ -112,6 +111,10 @@ class Kernel(Immutable, ABC):
         """h at these points, for any range of members. A bank computes only those asked for."""
         values = self._evaluate(lam).reshape(len(lam), self._traits.n_columns)
         return lambda members: values[:, members] if self._traits.n_members else values
+
+    @cached_property
+    def _traits(self) -> Traits:
+        return Traits()
 
     def _pole_in(self, interval: Interval) -> float | None:
         """A λ in the interval where h, or a part of it, divides by zero."""

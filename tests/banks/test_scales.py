@@ -79,3 +79,9 @@ def test_jumps_and_poles_move_with_a_window():
         sg.chebyshev_filter(path, sg.banks.gabor(Tikhonov(1.0), [2.0]))
     with pytest.raises(ValueError, match="centers must list"):
         sg.banks.gabor(Gaussian(0, 1), 5)
+
+
+def test_a_crossfade_that_passes_lambda_max_stops_there():
+    angle = np.pi / 2 * (1 - 0.75) / (1.25 - 0.75)
+    expected = [[np.cos(angle), np.sin(angle)]] * 2
+    assert_allclose(sg.banks.papadakis(2.0, edge=0.75)([2.0, 9.0]), expected)

@@ -70,6 +70,7 @@ FILES = {
         (f"{FILTER} --gcn 1 --plot nowhere/a.png", "does not exist"),
         (f"{FILTER} --gcn 1 --coords flat.csv", "Add --plot"),
         (f"{FILTER} --gcn 1 --coords flat.csv --plot a.png", "2 or 3 numbers"),
+        (f"{FILTER} --gcn 1 --coords places.csv --plot a.png", "no position for 'b'"),
         (f"{FILTER} --gcn 1 --coords latin.csv --plot a.png", "is --coords-encoding cp1252"),
         (f"{FILTER} --gcn 1 --coords strangers.csv --plot a.png", "node_column= has no flag"),
         ("denoise roads.csv latin.csv", "is --signals-encoding cp1252"),

@@ -1,3 +1,5 @@
+import operator
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -29,6 +31,13 @@ def test_arithmetic_acts_member_by_member():
     assert_allclose((np.float64(1) - bank * bank)(LAM), 1 - bank(LAM) ** 2)
     with pytest.raises(ValueError, match="2 and 1 members"):
         bank + Bank([Heat(1)])
+
+
+@pytest.mark.parametrize("name", ["add", "sub", "mul", "truediv", "pow"])
+def test_each_operator_keeps_the_order_of_its_operands(name):
+    apply, gains = getattr(operator, name), np.exp(-LAM)
+    assert_allclose(apply(-Heat(1), 3)(LAM), apply(-gains, 3))
+    assert_allclose(apply(3, Heat(1))(LAM), apply(3, gains))
 
 
 def test_a_bank_takes_the_loosest_default_tolerance():

@@ -42,6 +42,7 @@ def test_division_by_the_number_zero(zero):
         (sg.banks.complement(Tikhonov(4), 2), "-0.25"),
         (1 / (Heat(1) - 0.5), "0.693147"),
         (Heat(1) / Bank([Heat(1), np.cos]), "1.5708"),
+        (1 / LowPass(-2), "-1"),
         (Polynomial([-0.3, 1]) ** -2, "0.3"),
         (1 / Polynomial([0.49, -1.4, 1]), "0.7"),
         (1 / Polynomial([-0.7j, 1j]), "0.7"),
