@@ -132,13 +132,6 @@ def _built_in_kernel(f: Any) -> Any:
     return None if f._kernel is None or traits_of(f._kernel).is_opaque else f._kernel
 
 
-def _partitioned_graph(layout: Any, halo_degrees: Any) -> Any:
-    """Its constructor would compute the degrees again."""
-    graph = object.__new__(class_of("partitioned graph"))
-    graph._layout, graph._halo_degrees = layout, halo_degrees
-    return graph
-
-
 RECORDS = {
     "graph": _record("spectralgcn:Graph", "_nodes _coords", _graph, adjacency=_adjacency),
     "digraph": _record("spectralgcn:DiGraph", "_nodes _coords", _digraph, adjacency=_adjacency),
@@ -234,9 +227,7 @@ RECORDS = {
     "report": _record("spectralgcn._backends.report:Report", text=str),
     # A partitioned graph. Its parts stand in Dask's own collections.
     "partitioned graph": _record(
-        "spectralgcn.distributed._graph:PartitionedGraph",
-        "_layout _halo_degrees",
-        _partitioned_graph,
+        "spectralgcn.distributed._graph:PartitionedGraph", "_layout _halo_degrees"
     ),
     "layout": _record(
         "spectralgcn.distributed._parts:Partitioning", "parts chunks summaries homes"

@@ -34,53 +34,24 @@ from spectralgcn.distributed._step import MatrixRule
 class PartitionedGraph(GraphInParts, Immutable):
     """An undirected graph whose rows are spread over Dask's workers. `partition` makes one.
 
-    The workers free its parts once it, its Laplacians, its filters and their results are gone.
+    Its attributes are described there. The workers free its parts once it, its Laplacians, its
+    filters and their results are gone.
     """
 
-    def __init__(self, layout: Partitioning) -> None:
-        self._layout = layout
-        self._halo_degrees = layout.halo_degrees()
-
-    @property
-    def n_nodes(self) -> int:
-        """The number of nodes."""
-        return self._layout.n
-
-    @property
-    def nodes(self) -> range:
-        """The ids, which are the rows of every signal."""
-        return range(self.n_nodes)
-
-    @property
-    def n_edges(self) -> int:
-        """The number of undirected edges, a self-loop counting as one."""
-        return self._layout.n_links // 2 + sum(part.n_loops for part in self._layout.summaries)
+    def __init__(self, layout: Partitioning, halo_degrees: Any) -> None:
+        self._layout, self._halo_degrees = layout, halo_degrees
+        sizes = layout.summaries
+        self.n_nodes = sum(layout.chunks)
+        self.nodes = range(self.n_nodes)
+        self.n_edges = layout.n_links // 2 + sum(part.n_loops for part in sizes)
+        self.n_parts = len(sizes)
+        self.part_rows = layout.chunks
+        self.part_entries = tuple(n + sizes[p].n_links for p, n in enumerate(layout.chunks))
+        self.exchanged_rows = sum(part.n_halo for part in sizes)
 
     @property
     def degrees(self) -> Any:
-        """The sum of the weights at each node, as a lazy Dask array."""
         return self._layout.vector("degrees")
-
-    @property
-    def n_parts(self) -> int:
-        """The number of parts."""
-        return len(self._layout.chunks)
-
-    @property
-    def part_rows(self) -> tuple[int, ...]:
-        """The number of nodes in each part. A signal with these row chunks is not rechunked."""
-        return self._layout.chunks
-
-    @property
-    def part_entries(self) -> tuple[int, ...]:
-        """The entries of each part: two for each edge in all, and the diagonal of each row."""
-        parts = zip(self._layout.chunks, self._layout.summaries, strict=True)
-        return tuple(n_rows + part.n_links for n_rows, part in parts)
-
-    @property
-    def exchanged_rows(self) -> int:
-        """The rows of a signal that the parts send each other for each degree of a filter."""
-        return sum(part.n_halo for part in self._layout.summaries)
 
     def laplacian(self, kind: str, backend: str) -> "PartitionedLaplacian":
         _check_backend(backend)
@@ -189,8 +160,15 @@ def _map_parts(
     overflow_hint: str = "",
 ) -> Any:
     """As `map_signal`, for a function of lazy blocks. Values are checked when they are computed."""
-    n = sum(part_rows)
-    given = _matched(signal, n, name)
+    n, array = sum(part_rows), signal.data if is_data_array(signal) else signal
+    if not is_lazy(array):
+        raise TypeError(
+            f"On a partitioned graph, {name} must be a Dask array, got {type(array).__name__}. "
+            f"Make one with dask.array.from_zarr or from_array. {WHAT_RUNS}"
+        )
+    # With no labels to match, `match_nodes` would compute a DataArray.
+    by_position = goes_by_position(signal, range(n))
+    given = Matched(array) if by_position else match_nodes(signal, range(n), name)
     values = masked_as_nan(given.values if members_in is None else split_members(given))
     check_known_shape(values, name)
     check_rows(values.shape, n, name)
@@ -215,19 +193,6 @@ def _map_parts(
         dtype = np.promote_types(dtype, np.complex64 if makes_complex else dtype)
         result = da.empty((n, *inner, *last_out), dtype=dtype, chunks=chunks)
     return relabel(result, given, None, members_in, members_out)
-
-
-def _matched(signal: Any, n: int, name: str) -> Matched:
-    values = signal.data if is_data_array(signal) else signal
-    if not is_lazy(values):
-        raise TypeError(
-            f"On a partitioned graph, {name} must be a Dask array, got {type(values).__name__}. "
-            f"Make one with dask.array.from_zarr or from_array. {WHAT_RUNS}"
-        )
-    # With no labels to match, `match_nodes` would compute a DataArray.
-    if goes_by_position(signal, range(n)):
-        return Matched(values)
-    return match_nodes(signal, range(n), name)
 
 
 def _checked(chunk: Any, name: str, declared: np.dtype, block_info: Any = None) -> Any:

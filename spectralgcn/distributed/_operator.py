@@ -21,15 +21,7 @@ from spectralgcn._numerics.lanczos import Lanczos
 from spectralgcn._numerics.operator import real_columns
 from spectralgcn._stored import Stored
 from spectralgcn.distributed._parts import Partitioning
-from spectralgcn.distributed._step import (
-    JobSize,
-    MatrixRule,
-    StepRow,
-    advance,
-    load,
-    reserve,
-    stored,
-)
+from spectralgcn.distributed._step import Job, MatrixRule, advance, load, reserve, stored
 from spectralgcn.distributed._tasks import Key, Tasks, as_array, exchange, new_names, persist
 
 
@@ -69,18 +61,9 @@ class PartitionedOperator(Stored):
 
     def __init__(self, layout: Partitioning, halo_degrees: Any, rule: MatrixRule) -> None:
         self.layout, self.halo_degrees, self.rule = layout, halo_degrees, rule
-
-    @property
-    def unit(self) -> float:
-        return self.rule.unit
-
-    @property
-    def n(self) -> int:
-        return self.layout.n
-
-    @property
-    def n_entries(self) -> int:
-        return self.layout.n_entries
+        self.unit = rule.unit
+        self.n = sum(layout.chunks)
+        self.n_entries = layout.n_links + self.n
 
     @property
     def adjoint(self) -> "PartitionedOperator":
@@ -118,41 +101,32 @@ class LazyPanel:
         """A term that was not loaded starts at zero."""
 
     def run(self, steps: Steps) -> None:
-        layout, like = self._operator.layout, self._like
+        operator, like, n_steps = self._operator, self._like, len(steps.scale)
+        layout = operator.layout
+        job = Job(steps, operator.n_entries * like.shape[1] * n_steps, like.npartitions)
         reserved, loaded, sent, stepped, last = new_names("reserve", "load", "send", "step", "step")
-        job = JobSize(layout.n_entries * like.shape[1] * len(steps.scale), like.npartitions)
+        parts = layout.parts.__dask_keys__()
         tasks: Tasks = {}
-        for batch in range(like.numblocks[1]):
-            states = self._start(tasks, [reserved, loaded], steps, batch)
-            for k in range(len(steps.scale)):
-                step = partial(advance, StepRow.of(steps, k), job)
-                neighbours = layout.neighbours if steps.scale[k] else [()] * len(states)
+        for batch, width in enumerate(like.chunks[1]):
+            make_state = partial(reserve, operator.rule, job, np.empty((0, width), like.dtype))
+            states: list[Key] = [(loaded, p, batch) for p in range(len(parts))]
+            for p, part in enumerate(parts):
+                terms = {slot: (signal.name, p, batch) for slot, signal in self._loaded.items()}
+                current = terms.pop(CURRENT, None)
+                tasks[reserved, p, batch] = make_state, part, (operator.halo_degrees.name, p)
+                tasks[states[p]] = load, (reserved, p, batch), current, [*terms.values()]
+            for k in range(n_steps):
+                neighbours = layout.neighbours if steps.scale[k] else [()] * len(parts)
                 for p, halo in enumerate(exchange(tasks, sent, states, neighbours)):
-                    is_last = k == len(steps.scale) - 1
-                    key = (last, p, batch) if is_last else (stepped, p, batch, k)
-                    tasks[key] = step, (layout.parts.name, p), states[p], halo
+                    key = (last, p, batch) if k == n_steps - 1 else (stepped, p, batch, k)
+                    tasks[key] = partial(advance, k), parts[p], states[p], halo
                     states[p] = key
-        inputs = [self._operator.halo_degrees, *self._loaded.values()]
+        inputs = [operator.halo_degrees, *self._loaded.values()]
         self._states = layout.array(tasks, last, inputs, like.chunks, object)
 
     def store(self, slot: int, result: LazyResult) -> None:
         pick = partial(stored, slot)
         result.value = self._states.map_blocks(pick, meta=np.empty((0, 0), result.dtype))
-
-    def _start(self, tasks: Tasks, names: list[str], steps: Steps, batch: int) -> list[Key]:
-        """Add the tasks that make the first state of each part, and list their keys."""
-        operator, like = self._operator, self._like
-        nothing = np.empty((0, like.chunks[1][batch]), like.dtype)
-        make_state = partial(reserve, operator.rule, steps, nothing)
-        parts, halo_degrees = operator.layout.parts.name, operator.halo_degrees.name
-        states: list[Key] = []
-        for p in range(like.numblocks[0]):
-            reserved, loaded = ((name, p, batch) for name in names)
-            chunks = {slot: (signal.name, p, batch) for slot, signal in self._loaded.items()}
-            tasks[reserved] = make_state, (parts, p), (halo_degrees, p)
-            tasks[loaded] = load, reserved, chunks.pop(CURRENT, None), [*chunks.values()]
-            states.append(loaded)
-        return states
 
 
 class PartitionedSpectrum(Partitioned):

@@ -9,14 +9,13 @@ import operator
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from spectralgcn._base.arrays import Floats, Integers
 from spectralgcn._base.checks import check_choice, check_integer
@@ -38,6 +37,8 @@ _BYTES_PER_ENTRY = 400
 _SAMPLES = 4096
 """A sample stands for at most one in so many of a table's entries, and for at most so many."""
 Workers = dict[str, dict[str, Any]]
+Batch = tuple[Integers, Floats | None]
+"""The ids of some edges' ends, of shape (m, 2), and their weights."""
 
 
 def partition(
@@ -75,8 +76,8 @@ def partition(
     -------
     PartitionedGraph
         It has ``n_nodes``, ``n_edges``, ``nodes`` and lazy ``degrees``, as a `Graph` does. It also
-        has ``n_parts``, the rows and the entries of each part as ``part_rows`` and
-        ``part_entries``, and ``exchanged_rows``, the rows of a signal that one degree sends.
+        has ``n_parts``, ``part_rows`` (the row chunks that need no rechunking), ``part_entries``
+        (the diagonal included), and ``exchanged_rows``, the rows of a signal that one degree sends.
 
     Examples
     --------
@@ -106,10 +107,11 @@ def partition(
     cuts = _balanced_cuts(surveys, n_nodes, n_parts)
     homes = _choose_homes(len(cuts) - 1, workers)
 
-    build = partial(_build_part, cuts, symmetrize, duplicates)
-    parts = persist(_lazy_parts(tables, surveys, cuts, build, homes))
+    make_graph = partial(graph_from_numbered, symmetrize=symmetrize, duplicates=duplicates)
+    parts = persist(_lazy_parts(tables, surveys, cuts, make_graph, homes))
     summaries = dask.compute(*map(dask.delayed(Part.sizes), parts.to_delayed()))
-    return PartitionedGraph(Partitioning(parts, tuple(np.diff(cuts).tolist()), summaries, homes))
+    layout = Partitioning(parts, tuple(np.diff(cuts).tolist()), summaries, homes)
+    return PartitionedGraph(layout, persist(layout.halo_degrees()))
 
 
 def _checked_table(edges: Any) -> Any:
@@ -250,17 +252,11 @@ def _choose_homes(n_parts: int, workers: Workers) -> tuple[str, ...]:
     return tuple(threads[part * len(threads) // n_parts] for part in range(n_parts) if threads)
 
 
-class _EdgeBatch(NamedTuple):
-    ends: Integers
-    """Node ids, of shape (m, 2)."""
-    weights: Floats | None
-
-
 def _lazy_parts(
     tables: Sequence[Any],
     surveys: Sequence[_TableSurvey],
     cuts: Integers,
-    build: Callable[..., Part],
+    make_graph: Callable[[Edges], Graph],
     homes: Sequence[str],
 ) -> Any:
     """Unlike Dask's shuffle, this keeps the edges in order, so repeats add up as in memory."""
@@ -273,6 +269,7 @@ def _lazy_parts(
             shuffle[picked, number, part] = operator.itemgetter(part), (dealt, number)
             batches[part].append((picked, number, part))
     shuffled = as_array(shuffle, dealt, tables, ((1,) * len(tables),), object)
+    build = partial(_build_part, cuts, make_graph)
     tasks: Tasks = {(built, p): (partial(build, p), keys) for p, keys in enumerate(batches)}
     return as_array(tasks, built, [shuffled], ((1,) * len(batches),), object, homes)
 
@@ -282,7 +279,7 @@ def _owners(cuts: Integers, ids: Any) -> Integers:
     return np.searchsorted(cuts, ids, side="right") - 1
 
 
-def _deal(cuts: Integers, expected: tuple[int, ...], table: Any) -> list[_EdgeBatch]:
+def _deal(cuts: Integers, expected: tuple[int, ...], table: Any) -> list[Batch]:
     """For each part, the edges that have an end in it, in the order of the table.
 
     `expected` is the count and the range of the ids that `_survey` found.
@@ -301,24 +298,20 @@ def _deal(cuts: Integers, expected: tuple[int, ...], table: Any) -> list[_EdgeBa
     ends = ends.astype(np.int32) if cuts[-1] < 2**31 else ends
     by_part = np.split(keys, np.searchsorted(keys, m * np.arange(1, len(cuts) - 1)))
     return [
-        _EdgeBatch(ends.take(rows, axis=0), None if weights is None else weights[rows])
+        (ends.take(rows, axis=0), None if weights is None else weights[rows])
         for rows in (chosen - part * m for part, chosen in enumerate(by_part))
     ]
 
 
 def _build_part(
-    cuts: Integers,
-    symmetrize: str | None,
-    duplicates: str | None,
-    number: int,
-    batches: Sequence[_EdgeBatch],
+    cuts: Integers, make_graph: Callable[[Edges], Graph], number: int, batches: Sequence[Batch]
 ) -> Part:
     """The edges that touch a part make a `Graph`, in which the part's own rows are complete.
 
     So repeats, arcs, self-loops and bad weights are treated by the same code as in memory.
     """
     start, stop = int(cuts[number]), int(cuts[number + 1])
-    graph, ids = _touching_graph(batches, start, symmetrize, duplicates)
+    graph, ids = _touching_graph(batches, start, make_graph)
     own = slice(*np.searchsorted(ids, [start, stop]))
     links = without_loops(graph)
     entries = slice(links.indptr[own.start], links.indptr[own.stop])
@@ -331,11 +324,12 @@ def _build_part(
     column_of = np.zeros(len(ids), np.int32)
     column_of[own], column_of[is_halo] = named, stop - start + np.arange(n_halo)
     borders = links.indptr[np.searchsorted(ids, cuts)]
-    wanted = {
-        other: np.sort(pd.unique(column_of[links.indices[borders[other] : borders[other + 1]]]))
-        for other in np.flatnonzero(np.diff(borders)).tolist()
-        if other != number
-    }
+    rows, spans, n_sent = [np.empty(0, np.int32)], {}, 0
+    for other, (first, last) in enumerate(pairwise(borders)):
+        if other != number and first < last:
+            rows.append(np.sort(pd.unique(column_of[links.indices[first:last]])))
+            spans[other] = slice(n_sent, n_sent + len(rows[-1]))
+            n_sent += len(rows[-1])
 
     weights = links.data[entries]
     return Part(
@@ -348,26 +342,19 @@ def _build_part(
         sums=(links @ np.ones(len(ids)))[own].copy(),
         columns=column_of[links.indices[entries]],
         weights=None if (weights == 1).all() else weights.copy(),
-        outlets=_outlets(wanted),
+        outlets=Outlets(np.concatenate(rows), spans),
     )
 
 
 def _touching_graph(
-    batches: Sequence[_EdgeBatch], start: int, symmetrize: str | None, duplicates: str | None
+    batches: Sequence[Batch], start: int, make_graph: Callable[[Edges], Graph]
 ) -> tuple[Graph, Integers]:
     """The graph of these edges, and the ascending ids of its nodes."""
     # The part's first node is added, since a graph must have one.
-    listed = np.concatenate([*(batch.ends.ravel() for batch in batches), [start]], dtype=np.int64)
+    listed = np.concatenate([*(ends.ravel() for ends, _ in batches), [start]], dtype=np.int64)
     positions, ids = pd.factorize(listed, sort=True)
     del listed
-    weights = [batch.weights for batch in batches if batch.weights is not None]
+    weights = [each for _, each in batches if each is not None]
     labels: Any = memoryview(ids)  # Its items are plain integers, as an error should show them.
     ends = positions[:-1].reshape(-1, 2)
-    edges = Edges(ends, np.concatenate(weights) if weights else None, labels)
-    return graph_from_numbered(edges, symmetrize, duplicates), ids
-
-
-def _outlets(wanted: dict[int, NDArray[np.int32]]) -> Outlets:
-    bounds = accumulate(map(len, wanted.values()), initial=0)
-    spans = {other: slice(*span) for other, span in zip(wanted, pairwise(bounds), strict=True)}
-    return Outlets(np.concatenate([np.empty(0, np.int32), *wanted.values()]), spans)
+    return make_graph(Edges(ends, np.concatenate(weights) if weights else None, labels)), ids

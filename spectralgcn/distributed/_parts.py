@@ -12,7 +12,6 @@ from scipy.sparse import csr_array
 from spectralgcn._base.arrays import Floats
 from spectralgcn._stored import Stored, stored_tuple
 from spectralgcn.distributed._tasks import (
-    Key,
     Offer,
     Outlets,
     Spillable,
@@ -20,7 +19,6 @@ from spectralgcn.distributed._tasks import (
     as_array,
     exchange,
     new_names,
-    persist,
 )
 
 
@@ -99,16 +97,8 @@ class Partitioning(Stored):
     """The worker that each was built on, if there is a cluster."""
 
     @property
-    def n(self) -> int:
-        return sum(self.chunks)
-
-    @property
     def n_links(self) -> int:
         return sum(part.n_links for part in self.summaries)
-
-    @property
-    def n_entries(self) -> int:
-        return self.n_links + self.n
 
     @property
     def neighbours(self) -> list[tuple[int, ...]]:
@@ -120,40 +110,41 @@ class Partitioning(Stored):
 
     def vector(self, field: str) -> Any:
         """A field of `Part` that has a number for each row, as a lazy vector."""
-        (name,), rows = new_names(field), partial(_rows, field)
-        tasks: Tasks = {(name, p): (rows, (self.parts.name, p)) for p in range(len(self.chunks))}
-        return self.array(tasks, name, [], (self.chunks,), np.float64)
+        return self._map(field, partial(_rows, field))
 
     def adjacency_product(self, vector: Any) -> Any:
         """The lazy product of the adjacency, without its self-loops, and a vector."""
-        (name,), tasks = new_names("product"), Tasks()
-        for p, halo in enumerate(self._halos(tasks, _offer, self.parts, vector)):
-            tasks[name, p] = _product, (self.parts.name, p), [(vector.name, p), *halo]
-        return self.array(tasks, name, [vector], vector.chunks, np.float64)
+        offers = self._map("offer", _offer, vector, dtype=object)
+        return self._map("product", _product, vector, self._halos(offers))
 
     def halo_degrees(self) -> Any:
-        """The degrees in each part's halo, persisted beside it."""
-        (name,), tasks = new_names("halo"), Tasks()
-        for p, halo in enumerate(self._halos(tasks, _offer_degrees, self.parts)):
-            tasks[name, p] = _joined, halo
-        sizes = tuple(part.n_halo for part in self.summaries)
-        return persist(self.array(tasks, name, [], (sizes,), np.float64))
+        """The degrees in each part's halo."""
+        return self._halos(self._map("offer", _offer_degrees, dtype=object))
 
-    def _halos(self, tasks: Tasks, offer: Callable[..., Offer], *inputs: Any) -> list[list[Key]]:
-        """As `exchange`, of the offer that each part makes from its chunks of the inputs."""
-        offered, sent = new_names("offer", "send")
-        offers = [(offered, p) for p in range(len(self.chunks))]
-        for p, key in enumerate(offers):
-            tasks[key] = offer, *((each.name, p) for each in inputs)
-        return exchange(tasks, sent, offers, self.neighbours)
+    def _map(
+        self, purpose: str, function: Callable[..., Any], *inputs: Any, dtype: Any = float
+    ) -> Any:
+        """The lazy vector of a function of each part and its chunks of the inputs."""
+        (name,), tasks = new_names(purpose), Tasks()
+        for p in range(len(self.chunks)):
+            tasks[name, p] = function, *((each.name, p) for each in (self.parts, *inputs))
+        return self.array(tasks, name, inputs, (self.chunks,), dtype)
+
+    def _halos(self, offers: Any) -> Any:
+        """The lazy vector of what each part receives, from an array with an `Offer` for each."""
+        (sent, name), tasks = new_names("send", "halo"), Tasks()
+        for p, pieces in enumerate(exchange(tasks, sent, offers.__dask_keys__(), self.neighbours)):
+            tasks[name, p] = np.concatenate, [np.empty(0), *pieces]
+        sizes = tuple(part.n_halo for part in self.summaries)
+        return self.array(tasks, name, [offers], (sizes,), float)
 
 
 def _rows(field: str, part: Part) -> Floats:
     return part.by_row(getattr(part, field))
 
 
-def _offer(part: Part, values: Floats) -> Offer:
-    return Offer(values, part.outlets)
+def _offer(part: Part, own: Floats) -> Offer:
+    return Offer(own, part.outlets)
 
 
 def _offer_degrees(part: Part) -> Offer:
@@ -162,9 +153,5 @@ def _offer_degrees(part: Part) -> Offer:
     return Offer(part.degrees, replace(part.outlets, rows=rows))
 
 
-def _joined(pieces: Sequence[Floats]) -> Floats:
-    return np.concatenate([np.empty(0), *pieces])
-
-
-def _product(part: Part, pieces: Sequence[Floats]) -> Floats:
-    return part.links() @ _joined(pieces)
+def _product(part: Part, own: Floats, halo: Floats) -> Floats:
+    return part.links() @ np.concatenate([own, halo])

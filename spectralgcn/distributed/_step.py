@@ -17,7 +17,7 @@ from spectralgcn._backends.cpu.backend import is_for_numba
 from spectralgcn._backends.edge_list import compiled_step, scipy_product
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import CURRENT, Steps
-from spectralgcn._base.arrays import Array, Floats
+from spectralgcn._base.arrays import Array, Floats, aligned_empty
 from spectralgcn._base.threads import for_row_ranges
 from spectralgcn._core.laplacian import degree_divisors
 from spectralgcn._signals.door import share_of_cores
@@ -25,14 +25,8 @@ from spectralgcn._stored import Stored
 from spectralgcn.distributed._parts import Part
 from spectralgcn.distributed._tasks import Offer
 
-
-class Scaling(NamedTuple):
-    """Where each row of a part starts, and its vectors of a `ScaledAdjacency`."""
-
-    indptr: NDArray[np.int32]
-    diagonal: Floats
-    row_divisors: Floats
-    column_divisors: Floats
+Factors = Sequence[list[float]]
+"""Of one step: its scale, shift and carry, its row of `gather`, and its row of `scatter`."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +41,8 @@ class MatrixRule(Stored):
     def transposed(self) -> Self:
         return replace(self, row_power=self.column_power, column_power=self.row_power)
 
-    def scaling(self, part: Part, halo_degrees: Floats) -> Scaling:
+    def scaling(self, part: Part, halo_degrees: Floats) -> tuple[Array, ...]:
+        """Where each row of the part starts, and then its vectors of a `ScaledAdjacency`."""
         degrees = np.concatenate([part.by_row(part.degrees), halo_degrees])
         if self.self_loops is None:
             sign, diagonal = -1, part.by_row(part.sums)
@@ -57,7 +52,7 @@ class MatrixRule(Stored):
         powers = self.row_power, self.row_power + self.column_power
         rows, both = degree_divisors(degrees[: part.n_rows], *powers)
         (columns,) = degree_divisors(degrees, self.column_power)
-        return Scaling(part.indptr(), diagonal / both / self.unit, sign * self.unit * rows, columns)
+        return part.indptr(), diagonal / both / self.unit, sign * self.unit * rows, columns
 
 
 class Spares:
@@ -74,9 +69,7 @@ class Spares:
         size = math.prod(shape) * dtype.itemsize
         memory = self._free.pop(size, None)
         if memory is None:
-            # From the start of a cache line, a row of 128 bytes lies on two lines and not three.
-            memory = np.empty(size + 128, np.uint8)
-            memory = memory[-memory.ctypes.data % 128 :][:size]
+            memory = aligned_empty(size // 8 + 1).view(np.uint8)[:size]
         # Every view of `lent` keeps it alive, since NumPy does not look past the memoryview.
         lent = np.frombuffer(memory.data, dtype)
         weakref.finalize(lent, _take_back, weakref.ref(self), memory)
@@ -91,6 +84,15 @@ def _take_back(owner: "weakref.ref[Spares]", memory: NDArray[np.uint8]) -> None:
         spares._free[memory.size] = memory
 
 
+class Job(NamedTuple):
+    """The steps of one call and its whole size, so that all its tasks choose alike."""
+
+    steps: Steps
+    multiplications: int
+    n_tasks: int
+    """How many could run at the same time."""
+
+
 @dataclass(frozen=True, eq=False)
 class _State(Offer):
     """One part's share of a panel. `values` is the newest iterate.
@@ -101,7 +103,8 @@ class _State(Offer):
     previous: Array
     terms: Array
     """Of shape (count, rows, width)."""
-    scaling: Scaling
+    scaling: tuple[Array, ...]
+    job: Job
     spares: Spares
     n_bytes: int
 
@@ -109,21 +112,21 @@ class _State(Offer):
         return self.n_bytes
 
 
-def reserve(rule: MatrixRule, steps: Steps, nothing: Array, part: Part, halo: Floats) -> _State:
+def reserve(rule: MatrixRule, job: Job, nothing: Array, part: Part, halo: Floats) -> _State:
     """A state with no signal yet, which already counts with the size that it will have.
 
     Dask runs a task where most of its input is. This one runs beside the part, and then the signal
     comes to the state. Otherwise the part would go wherever the signal happened to be read.
     `nothing` is a block with no rows, and `halo` holds the degrees of the part's halo.
     """
-    scaling = rule.scaling(part, halo)
+    scaling, steps = rule.scaling(part, halo), job.steps
     read, written = (0 if w is None else w.shape[1] for w in (steps.gather, steps.scatter))
     n_iterates = 3 if steps.carry.any() else 2
     n_blocks = n_iterates + read + 2 * written  # A term that a step writes has a spare.
     n_bytes = n_blocks * part.n_rows * nothing.shape[1] * nothing.itemsize
     n_bytes += sum(vector.nbytes for vector in scaling) + part.outlets.rows.nbytes
     terms = np.empty((read + written, *nothing.shape), nothing.dtype)
-    return _State(nothing, part.outlets, nothing, terms, scaling, Spares(), n_bytes)
+    return _State(nothing, part.outlets, nothing, terms, scaling, job, Spares(), n_bytes)
 
 
 def load(state: _State, current: Array | None, terms: Sequence[Array]) -> _State:
@@ -148,77 +151,54 @@ def _plain(array: Array) -> Array:
     return np.require(array, requirements=["C", "A"])
 
 
-class StepRow(NamedTuple):
-    """One row of `Steps`."""
-
-    scale: float
-    shift: float
-    carry: float
-    gather: Sequence[float]
-    scatter: Sequence[float]
-    keeps_previous: bool
-    """Whether the next step will read the iterate before the new one."""
-
-    @classmethod
-    def of(cls, steps: Steps, k: int) -> "StepRow":
-        gather = () if steps.gather is None else steps.gather[k].tolist()
-        scatter = () if steps.scatter is None else steps.scatter[k].tolist()
-        scale, shift, carry = (float(each[k]) for each in (steps.scale, steps.shift, steps.carry))
-        return cls(scale, shift, carry, gather, scatter, bool(steps.carry[k + 1 : k + 2].any()))
-
-
-class JobSize(NamedTuple):
-    """The size of the whole call, so that all its tasks choose alike."""
-
-    multiplications: int
-    n_tasks: int
-    """How many could run at the same time."""
-
-
-def advance(
-    row: StepRow, job: JobSize, part: Part, state: _State, received: Sequence[Array]
-) -> _State:
+def advance(k: int, part: Part, state: _State, received: Sequence[Array]) -> _State:
+    """Take step k of the job."""
+    steps, multiplications, n_tasks = state.job
+    numbers = [float(each[k]) for each in (steps.scale, steps.shift, steps.carry)]
+    gather = [] if steps.gather is None else steps.gather[k].tolist()
+    scatter = [] if steps.scatter is None else steps.scatter[k].tolist()
     nothing = np.empty((0, state.terms.shape[2]), state.terms.dtype)
     halo = np.concatenate([nothing, *received])
-    step = _compiled_step if is_for_numba(job.multiplications) else _scipy_step
+    step = _compiled_step if is_for_numba(multiplications) else _scipy_step
     # The whole result is checked for overflow.
-    with share_of_cores(job.n_tasks), np.errstate(over="ignore", invalid="ignore"):
-        new, terms = step(row, part, state, halo)
-    previous = state.values if row.keeps_previous else nothing
-    return replace(state, values=new, previous=previous, terms=terms)
+    with share_of_cores(n_tasks), np.errstate(over="ignore", invalid="ignore"):
+        new, terms = step((numbers, gather, scatter), part, state, halo)
+    is_read_again = steps.carry[k + 1 : k + 2].any()
+    previous = state.values if is_read_again else nothing
+    return replace(state, values=new, previous=previous, terms=terms if scatter else state.terms)
 
 
-def _compiled_step(row: StepRow, part: Part, state: _State, halo: Array) -> tuple[Array, Array]:
-    _, n_rows, width = state.terms.shape
+def _compiled_step(factors: Factors, part: Part, state: _State, halo: Array) -> tuple[Array, Array]:
+    (_, n_rows, width), (_, _, scatter) = state.terms.shape, factors
     new = state.spares.empty((n_rows, width), halo.dtype)
-    new_terms = state.spares.empty((len(row.scatter), n_rows, width), halo.dtype)
+    new_terms = state.spares.empty((len(scatter), n_rows, width), halo.dtype)
     entries = np.empty(0) if part.weights is None else part.weights
-    matrix: list[Array] = [part.columns, entries, *state.scaling]
     step = partial(
         compiled_step(halo.dtype, width),
-        tuple(map(_plain, matrix)),
-        tuple(map(np.array, (row[:3], row.gather, row.scatter))),
+        tuple(map(_plain, (part.columns, entries, *state.scaling))),
+        tuple(map(np.array, factors)),
         tuple(map(_plain, (state.values, halo, state.previous, state.terms))),
         (new, new_terms),
     )
     for_row_ranges(step, n_rows, (len(part.columns) + n_rows) * width)
-    return new, new_terms if row.scatter else state.terms
+    return new, new_terms
 
 
-def _scipy_step(row: StepRow, part: Part, state: _State, halo: Array) -> tuple[Array, Array]:
+def _scipy_step(factors: Factors, part: Part, state: _State, halo: Array) -> tuple[Array, Array]:
     """The path of small jobs, and the reference for the compiled step."""
+    (scale, shift, carry), gather, scatter = factors
     current, terms = state.values, state.terms
     new = np.zeros(terms.shape[1:], halo.dtype)
-    if row.scale:
+    if scale:
         links = part.links()
         matrix = ScaledAdjacency(links, *state.scaling[1:])
         links.data = matrix.off_diagonal()
         beside = scipy_product(links, np.concatenate([current, halo]))
-        new += row.scale * (beside + matrix.diagonal[:, None] * current)
-    others = row.shift, row.carry, *row.gather
-    for weight, operand in zip(others, [current, state.previous, *terms], strict=False):
+        new += scale * (beside + matrix.diagonal[:, None] * current)
+    operands = current, state.previous, *terms
+    for weight, operand in zip([shift, carry, *gather], operands, strict=False):
         if weight:
             new += weight * operand
-    if row.scatter:
-        terms = terms + np.array(row.scatter, new.dtype)[:, None, None] * new
+    if scatter:
+        terms = terms + np.array(scatter, new.dtype)[:, None, None] * new
     return new, terms

@@ -1,7 +1,5 @@
 import pytest
 
-from spectralgcn._backends.cpu import backend as cpu
-
 
 @pytest.fixture(autouse=True)
 def synchronous():
@@ -11,6 +9,7 @@ def synchronous():
 
 @pytest.fixture(params=["scipy", "compiled"])
 def step(request, monkeypatch):
-    """Each of the two forms of the step on a part."""
-    monkeypatch.setattr(cpu, "COMPILED_FROM", {"scipy": float("inf"), "compiled": 0}[request.param])
+    """Each of the two forms of the step on a part. The reference in memory stays with SciPy."""
+    is_compiled = request.param == "compiled"
+    monkeypatch.setattr("spectralgcn.distributed._step.is_for_numba", lambda _: is_compiled)
     return request.param
