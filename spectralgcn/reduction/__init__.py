@@ -3,11 +3,6 @@
 Everything here is about the combinatorial Laplacian, on which a self-loop has no effect. Labels and
 coordinates follow their nodes. The work runs on the host, so a signal on a GPU is copied there and
 back.
-
-Examples
---------
->>> sg.reduction.coarsen(sg.graphs.grid(10, 10), 25).graph.n_nodes
-25
 """
 
 from spectralgcn.reduction._coarsen import Coarsening, coarsen

@@ -1,7 +1,7 @@
 """A smaller graph whose nodes are connected groups of the original ones.
 
 Neighbours are merged a pass at a time, where the smoothest eigenvectors differ least. Only the
-outline of these is needed. `fourier_basis` would take longer than all the rest, and needs one more
+outline of these is needed. `fourier_basis` can double the time on a mesh, and needs one more
 column for each connected component, so they are estimated here from a first, rougher coarsening.
 """
 
@@ -79,7 +79,7 @@ class Coarsening(Immutable):
     def restrict(self, x: Any) -> Any:
         """The mean over each group of a signal on the original graph."""
         means = mean_matrix(self._assignment, np.ones(len(self._assignment)))
-        return transfer(partial(csr_array.dot, means), x, self._fine_nodes, self._graph.nodes)
+        return transfer(means.dot, x, self._fine_nodes, self._graph.nodes)
 
     def lift(self, x: Any) -> Any:
         """Copy the value of each group, from a signal on the coarse graph, to all its members."""

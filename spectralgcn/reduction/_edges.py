@@ -73,12 +73,12 @@ def component_numbers(edges: EdgeList, n: int) -> Integers:
     return connected_components(pattern, directed=False)[1]
 
 
-def spanning_forest(edges: EdgeList, n: int, priorities: Floats) -> Mask:
-    """Marks the edges of the spanning forest that has the highest priorities."""
+def spanning_forest(edges: EdgeList, n: int, rng: np.random.Generator) -> Mask:
+    """Marks the edges of a heaviest spanning forest. Chance decides between near ties."""
     from scipy.sparse.csgraph import minimum_spanning_tree  # Slow to import.
 
     # With its rank as its length, an edge of the forest can be recognized by that.
-    order = np.argsort(-priorities, kind="stable")
+    order = np.argsort(-edges.weights * (1 + 1e-3 * rng.random(len(edges.weights))), kind="stable")
     ranked = select(edges, order)._replace(weights=np.arange(1.0, len(order) + 1))
     is_in_forest = np.zeros(len(order), bool)
     is_in_forest[order[minimum_spanning_tree(one_way(ranked, n)).data.astype(np.intp) - 1]] = True

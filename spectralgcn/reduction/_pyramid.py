@@ -79,11 +79,14 @@ class Pyramid(Immutable):
                 f"coefficients must be a list of {len(self._graphs)} signals, one for each of the "
                 "pyramid's graphs. Pass the list that analyze returned."
             )
-        parts = [self._checked(coefficients, level) for level in range(len(self._graphs))]
-        for level, part in enumerate(parts):
-            if part.shape[1:] != parts[0].shape[1:]:
+        first, parts = coefficients[0], []
+        for level, graph in enumerate(self._graphs):
+            name, given = f"coefficients[{level}]", with_dimensions_of(first, coefficients[level])
+            values = as_signal(given, None, graph.nodes, name=name)
+            parts.append(with_columns_of(first, values, given, name))
+            if parts[-1].shape[1:] != parts[0].shape[1:]:
                 raise ValueError(
-                    f"coefficients[{level}] has shape {part.shape} and coefficients[0] has "
+                    f"{name} has shape {parts[-1].shape} and coefficients[0] has "
                     f"{parts[0].shape}, but they must have the same columns."
                 )
         *details, x = (on_host(part).reshape(len(part), -1) for part in parts)
@@ -91,15 +94,7 @@ class Pyramid(Immutable):
         for step, detail in zip(self._steps[::-1], details[::-1], strict=True):
             x = (detail + step.up(x)).astype(dtype, copy=False)
         result = backend_of(parts[0]).to_device(x.reshape(parts[0].shape))
-        first = match_nodes(coefficients[0], self._graphs[0].nodes, "coefficients[0]")
-        return relabel(result, first)
-
-    def _checked(self, coefficients: Sequence[Any], level: int) -> Any:
-        """One level's values, with its columns in the order of the first level's."""
-        name = f"coefficients[{level}]"
-        given = with_dimensions_of(coefficients[0], coefficients[level])
-        values = as_signal(given, None, self._graphs[level].nodes, name=name)
-        return with_columns_of(coefficients[0], values, given, name)
+        return relabel(result, match_nodes(first, self._graphs[0].nodes, "coefficients[0]"))
 
     def __repr__(self) -> str:
         return f"Pyramid({' → '.join(f'{graph.n_nodes:,}' for graph in self._graphs)} nodes)"
@@ -197,9 +192,7 @@ def _kept_half(edges: EdgeList, n: int, rng: np.random.Generator) -> Mask:
 
     On a bipartite graph these are its two sides, as far as their sizes allow.
     """
-    jittered = edges.weights * (1 + 1e-3 * rng.random(len(edges.weights)))
-    forest = select(edges, spanning_forest(edges, n, jittered))
-    removed = larger_colour(forest, n)
+    removed = larger_colour(select(edges, spanning_forest(edges, n, rng)), n)
     degrees = node_sums(edges, edges.weights, n)
 
     def ties_across(side: Mask) -> Floats:

@@ -1,7 +1,8 @@
 """Effective resistances: exact ones within a narrow band, and otherwise by linear solves."""
 
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -210,18 +211,22 @@ class Circuit:
         count = max(1, self._n_columns // currents.shape[1])
         return self._solver.solve(currents, tol, count, lossless=not self.is_tame)
 
-    def project(self, flows: Floats, tol: float) -> Floats:
-        """G·L⁺·Gᵀ·flows: the nearest flows that are gradients."""
-        return self.gradient @ self.potentials(self.gradient.T @ flows, tol)
+    def noise(self, count: int, rng: Generator) -> Floats:
+        """A block of up to `count` standard normal flows."""
+        return rng.standard_normal((len(self.edges.weights), min(self.width, count)))
 
-    def noise(self, count: int, rng: Generator) -> Iterator[Floats]:
-        """Standard normal flows, a block at a time.
+    def estimate(
+        self, starts: Integers, ends: Integers, count: int, tol: float, rng: Generator
+    ) -> Floats:
+        """The resistances of pairs, from `count` projections (Spielman and Srivastava, 2011).
 
-        The potentials x that they drive have the covariance L⁺, so the mean of (x_i − x_j)² is the
-        effective resistance (Spielman and Srivastava, 2011).
+        Noise drives potentials x with the covariance L⁺, so each is the mean of (x_i − x_j)².
         """
-        for first in range(0, count, self.width):
-            yield rng.standard_normal((len(self.edges.weights), min(self.width, count - first)))
+        total = np.zeros(len(starts))
+        for left in range(count, 0, -self.width):
+            potentials = self.potentials(self.gradient.T @ self.noise(left, rng), tol)
+            total += squared_drops(potentials, starts, ends)
+        return total / count
 
 
 def heavy_components(edges: EdgeList, n: int, ratio: float = _TAME_RANGE) -> Integers:
@@ -251,7 +256,8 @@ def _by_solves(
     if count == len(starts):
         found = _by_pairs(circuit, starts, ends, tol)
     else:
-        found = _by_projections(circuit, starts, ends, tol, count, rng)
+        residual = _residual_needed(circuit, circuit.noise(count, deepcopy(rng)), starts, ends, tol)
+        found = circuit.estimate(starts, ends, count, residual, rng)
     return found / units[numbers[starts]]
 
 
@@ -286,17 +292,6 @@ def _by_pairs(circuit: Circuit, starts: Integers, ends: Integers, tol: float) ->
         else:
             raise _rounding_error(circuit.edges)
     return resistances
-
-
-def _by_projections(
-    circuit: Circuit, starts: Integers, ends: Integers, tol: float, count: int, rng: Generator
-) -> Floats:
-    total, residual = np.zeros(len(starts)), None
-    for flows in circuit.noise(count, rng):
-        residual = residual or _residual_needed(circuit, flows, starts, ends, tol)
-        potentials = circuit.potentials(circuit.gradient.T @ flows, residual)
-        total += squared_drops(potentials, starts, ends)
-    return total / count
 
 
 def _residual_needed(

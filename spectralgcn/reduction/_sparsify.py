@@ -13,14 +13,7 @@ from spectralgcn._base.checks import check_real
 from spectralgcn._core.graph import Graph, GraphLike, as_graph
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn._numerics.lanczos import Lanczos
-from spectralgcn.reduction._edges import (
-    edges_of,
-    graph_on_rows,
-    node_sums,
-    select,
-    spanning_forest,
-    squared_drops,
-)
+from spectralgcn.reduction._edges import edges_of, graph_on_rows, node_sums, select, spanning_forest
 from spectralgcn.reduction._resistance import Circuit, heavy_components
 
 _N_PROJECTIONS = 32
@@ -99,10 +92,13 @@ def _error_bound(
     On the gradients Gx, that quotient is the Rayleigh quotient of diag(factors − 1).
     """
     changes = (factors - 1)[:, None]
-    start = circuit.project(rng.standard_normal(changes.shape), _RESIDUAL)
-    lanczos = Lanczos(
-        lambda flow: circuit.project(changes * flow, _RESIDUAL), start, _n_steps(circuit.n)
-    )
+
+    def project(flows: Floats) -> Floats:
+        """G·L⁺·Gᵀ·flows: the nearest flows that are gradients."""
+        return circuit.gradient @ circuit.potentials(circuit.gradient.T @ flows, _RESIDUAL)
+
+    start = project(circuit.noise(1, rng))
+    lanczos = Lanczos(lambda flow: project(changes * flow), start, _n_steps(circuit.n))
     error = 0.0
     for step, _ in enumerate(lanczos, 1):
         error = max(-lanczos.ritz_pair(0)[0], lanczos.ritz_pair(-1)[0]) / (1 - _SLACK)
@@ -128,7 +124,7 @@ def thinned(edges: EdgeList, n: int, n_edges: float, rng: np.random.Generator) -
     scores = np.empty(len(edges.weights))
     for positions, part, size in _tame_parts(edges, n):
         scores[positions] = _leverages(Circuit(part, size, _N_PROJECTIONS), rng)
-    is_needed = spanning_forest(edges, n, edges.weights * (1 + 1e-3 * rng.random(len(scores))))
+    is_needed = spanning_forest(edges, n, rng)
     rate = n_edges / scores.sum()
     for _ in range(10):  # A chance cannot pass 1, so look for the rate that gives the right total.
         chances = np.where(is_needed, 1.0, np.minimum(rate * scores, 1))
@@ -158,10 +154,8 @@ def _tame_parts(edges: EdgeList, n: int) -> Iterator[tuple[Integers, EdgeList, i
 def _leverages(circuit: Circuit, rng: np.random.Generator) -> Floats:
     """Roughly each edge's weight times its effective resistance. It is 1 for a bridge."""
     starts, ends, weights = circuit.edges
-    total = np.zeros(len(weights))
-    for flows in circuit.noise(_N_PROJECTIONS, rng):
-        total += squared_drops(circuit.potentials(circuit.gradient.T @ flows, 1e-6), starts, ends)
-    return (weights * total / _N_PROJECTIONS).clip(_least_leverages(circuit.edges, circuit.n), 1)
+    resistances = circuit.estimate(starts, ends, _N_PROJECTIONS, 1e-6, rng)
+    return (weights * resistances).clip(_least_leverages(circuit.edges, circuit.n), 1)
 
 
 def _least_leverages(edges: EdgeList, n: int) -> Floats:

@@ -30,8 +30,6 @@ class ReceptiveFields(Immutable):
     array([[11., 12., 10.]])
     """
 
-    __slots__ = ("_distances", "_graph", "_indices")
-
     def __init__(self, graph: Graph, indices: Integers, distances: Integers) -> None:
         self._graph = graph
         self._indices = indices
@@ -137,32 +135,24 @@ def receptive_fields(
     order = ranked_nodes(graph, ranking)
     # With the nodes renumbered by rank, the search breaks ties by taking the lowest number.
     by_rank = graph.adjacency[order][:, order].sorted_indices()
-    ranks, hops = _nearest_by_hops(by_rank, np.array(centres[:width], dtype=np.int64), size)
-    indices, distances = np.full((2, width, size), -1)
-    indices[: len(ranks)] = np.where(ranks < 0, -1, order[ranks])
-    distances[: len(hops)] = hops
-    return ReceptiveFields(graph, indices, distances)
-
-
-def _nearest_by_hops(adjacency: csr_array, roots: Integers, size: int) -> tuple[Integers, Integers]:
-    """For each root the first `size` nodes by hops and then by number, and their hops.
-
-    Both are −1 once the root's component is used up. The adjacency has sorted indices.
-    """
+    ranks, hops = np.full((width, size), -1), np.full((width, size), -1)
+    roots = np.array(centres[:width], dtype=np.int64)
     # The first `size` neighbours of a node can fill any field, so a hub costs no more than that.
-    reach = np.minimum(np.diff(adjacency.indptr), size)
-    found, hops = np.full((2, len(roots), size), -1)
+    reach = np.minimum(np.diff(by_rank.indptr), size)
     batch = 1 + _CANDIDATES // (size * int(reach.max(initial=1)))
     for start in range(0, len(roots), batch):
         rows = slice(start, start + batch)
-        _search(adjacency, reach, roots[rows], found[rows], hops[rows])
-    return found, hops
+        _search(by_rank, reach, roots[rows], ranks[rows], hops[rows])
+    return ReceptiveFields(graph, np.where(ranks < 0, -1, order[ranks]), hops)
 
 
 def _search(
     adjacency: csr_array, reach: Integers, roots: Integers, found: Integers, hops: Integers
 ) -> None:
-    """Fill `found` and `hops` a level at a time. A key is field·n + node, so keys sort by both."""
+    """Fill each root's row of `found` with its nearest nodes, by `hops` and then by number.
+
+    It goes a level at a time. A key is field·n + node, so keys sort by both.
+    """
     n, size = adjacency.shape[0], found.shape[1]
     filled = np.zeros(len(roots), dtype=np.int64)
     level, previous = np.arange(len(roots)) * n + roots, roots[:0]
