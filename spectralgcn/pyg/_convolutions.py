@@ -28,31 +28,24 @@ class _GcnRule(Layer):
     # It has PyG's name, because programs set it to None to drop the cached graph.
     _cached_edge_index: EdgeProduct | None = None
 
-    @property
-    def _loop_weight(self) -> float:
-        return 1.0
-
-    def _propagation(
-        self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None
-    ) -> EdgeProduct:
-        n = self._count_nodes(x)
+    def _propagation(self, x: Tensor, graph: Tensor, weight: Tensor | None) -> EdgeProduct:
         if self._cached_edge_index is None:
-            return self._read_graph(n, x.dtype, edge_index, edge_weight)
-        if self._cached_edge_index.edges.n != n:
+            propagate = self._read_graph(x, graph, weight)
+            if self.cached and self.normalize:
+                self._cached_edge_index = propagate
+            return propagate
+        n, kept = self._count_nodes(x), self._cached_edge_index.edges.n
+        if kept != n:
             raise ValueError(
                 f"x has {n} nodes, but with cached=True this layer keeps its first graph, which "
-                f"has {self._cached_edge_index.edges.n}. For several graphs, pass cached=False."
+                f"has {kept}. For several graphs, pass cached=False."
             )
         return self._cached_edge_index
 
-    def _cache(self, propagate: EdgeProduct) -> None:
-        if self.cached and self.normalize:
-            self._cached_edge_index = propagate
-
-    def _read_graph(
-        self, n: int, dtype: torch.dtype, graph: Tensor, weight: Tensor | None
-    ) -> EdgeProduct:
-        adds_loops, loop = self.normalize and self.add_self_loops, self._loop_weight
+    def _read_graph(self, x: Tensor, graph: Tensor, weight: Tensor | None) -> EdgeProduct:
+        n = self._count_nodes(x)
+        adds_loops = self.normalize and self.add_self_loops
+        loop = 2.0 if getattr(self, "improved", False) else 1.0  # Only GCNConv has that option.
         if isinstance(graph, Tensor) and is_sparse(graph):
             if self.flow != "source_to_target":
                 raise ValueError(
@@ -63,7 +56,7 @@ class _GcnRule(Layer):
             if adds_loops:  # For a sparse matrix PyG adds them on top of those that are there.
                 edges = edges.with_loops(edges.weights.new_full((n,), loop))
         else:
-            edges = self._directed(read_edges(graph, weight, n, dtype))
+            edges = self._directed(read_edges(graph, weight, n, x.dtype))
             if adds_loops:  # Without weights, PyG overlooks `improved`.
                 edges = with_one_loop_each(edges, 1.0 if weight is None else loop)
         return EdgeProduct(normalized(edges) if self.normalize else edges)
@@ -129,10 +122,6 @@ class GCNConv(_GcnRule):
         self.register_parameter("bias", optional_bias(out_channels, bias))
         self.reset_parameters()
 
-    @property
-    def _loop_weight(self) -> float:
-        return 2.0 if self.improved else 1.0
-
     def reset_parameters(self) -> None:
         """Draw new weights, zero the bias, and forget the cached graph."""
         self.lin.reset_parameters()
@@ -148,7 +137,6 @@ class GCNConv(_GcnRule):
         with one row per target. `edge_weight` has the shape (E,), and is 1 by default.
         """
         propagate = self._propagation(x, edge_index, edge_weight)
-        self._cache(propagate)
         # The side with fewer channels is propagated. If they are equal and x needs no gradient,
         # propagating x first saves the sparse product of the backward pass.
         width, out = x.shape[-1], self.out_channels
@@ -212,7 +200,7 @@ class SGConv(_GcnRule):
         """Propagate over K hops and mix the channels. The arguments are as in `GCNConv`."""
         if self._cached_x is not None:
             return self.lin(self._cached_x)
-        propagate = self._propagation(x, edge_index, edge_weight)
+        propagate = self._read_graph(x, edge_index, edge_weight)
         # The product with W commutes with the hops, so it goes first where it drops columns.
         narrows = self.out_channels < self.lin.in_features and can_be_bypassed(self.lin)
         mixes_first = narrows and not self.cached and _keeps_dtype(propagate, x)
@@ -278,7 +266,6 @@ class APPNP(_GcnRule):
     def forward(self, x: Tensor, edge_index: Tensor, edge_weight: Tensor | None = None) -> Tensor:
         """Take K steps, which keep the shape of `x`. The arguments are as in `GCNConv`."""
         propagate = self._propagation(x, edge_index, edge_weight)
-        self._cache(propagate)
         y = dense(x)
         restart = self.alpha * y
         for _ in range(self.K):

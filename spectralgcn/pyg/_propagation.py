@@ -21,7 +21,7 @@ from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.operator import SparseOperator, real_columns
 from spectralgcn._stored import Stored
 from spectralgcn.pyg._edges import EdgeTensors
-from spectralgcn.torch._autograd import LinearMap, Side, WeightedSum
+from spectralgcn.torch._autograd import LinearMap, WeightedSum
 from spectralgcn.torch._operations import Polynomials
 from spectralgcn.torch._tensors import in_working_precision
 
@@ -123,7 +123,7 @@ class _Pattern:
         there, back = (
             partial(each._product, coefficients, scale) for each in (self, self.transposed)
         )
-        return LinearMap(there, back, Side(self.n), Side(self.n), _HOST)
+        return LinearMap(there, back, (self.n,), (self.n,), _HOST)
 
     def moments(self, x: Array, y: Array) -> Array:
         """Re ⟨y[target], x[source]⟩ for each edge, with only a few edges' rows in memory."""

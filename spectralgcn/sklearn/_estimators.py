@@ -22,33 +22,9 @@ class SpectralEmbedding(manifold.SpectralEmbedding):
     the coordinates solve (D − A)·u = λ·D·u for the smallest λ, leaving out the first.
     Large dense affinity matrices go to scikit-learn's own solver, which is faster on them.
 
-    Parameters
-    ----------
-    n_components
-        The number of coordinates of each sample.
-    affinity
-        ``"nearest_neighbors"``, ``"rbf"``, ``"precomputed"``,
-        ``"precomputed_nearest_neighbors"``, or a function from X to a matrix of affinities.
-    gamma
-        The coefficient of the ``"rbf"`` kernel. The default is 1/n_features.
-    random_state
-        The seed of the eigensolver.
-    eigen_solver
-        It is checked, but has no effect.
-    eigen_tol
-        The eigensolver's tolerance. For `fourier_basis` it is kept within [1e-13, 0.1], and
-        ``"auto"`` is 1e-8.
-    n_neighbors
-        The number of neighbours, the sample itself included. The default is a tenth of the samples.
-    n_jobs
-        The number of parallel jobs in the search for neighbours.
-
-    Attributes
-    ----------
-    embedding_
-        The coordinates, of shape (n_samples, n_components).
-    affinity_matrix_, n_neighbors_, gamma_, n_features_in_, feature_names_in_
-        They have the same meaning as in scikit-learn.
+    The parameters and attributes are those of `sklearn.manifold.SpectralEmbedding`, but
+    `eigen_solver` is only checked, and has no effect. For `fourier_basis`, `eigen_tol` is kept
+    within [1e-13, 0.1], and ``"auto"`` is 1e-8.
 
     Examples
     --------
@@ -104,35 +80,8 @@ class SpectralClustering(cluster.SpectralClustering):
     solves (D − A)·u = λ·D·u for the smallest λ, and clusters the rows of those eigenvectors.
     Large dense affinity matrices go to scikit-learn's own solver, which is faster on them.
 
-    Parameters
-    ----------
-    n_clusters
-        The number of clusters.
-    n_components
-        The number of eigenvectors. The default is `n_clusters`.
-    affinity
-        ``"rbf"`` or another kernel of `sklearn.metrics.pairwise_kernels`,
-        ``"nearest_neighbors"``, ``"precomputed"``, ``"precomputed_nearest_neighbors"``, or a
-        function of two samples. No affinity may be negative.
-    gamma, degree, coef0, kernel_params
-        The parameters of that kernel.
-    n_neighbors
-        The number of neighbours, the sample itself included.
-    assign_labels
-        ``"kmeans"``, ``"discretize"`` or ``"cluster_qr"``, each of them scikit-learn's own.
-    n_init, verbose
-        They are passed to `sklearn.cluster.KMeans`.
-    random_state
-        The seed of the eigensolver and of the assignment of labels.
-    eigen_solver, eigen_tol, n_jobs
-        They have the same meaning as in `SpectralEmbedding`.
-
-    Attributes
-    ----------
-    labels_
-        The cluster of each sample.
-    affinity_matrix_, n_features_in_, feature_names_in_
-        They have the same meaning as in scikit-learn.
+    The parameters and attributes are those of `sklearn.cluster.SpectralClustering`, but for
+    `eigen_solver` and `eigen_tol`, which are as in `SpectralEmbedding`. Affinities must be ≥ 0.
 
     Examples
     --------

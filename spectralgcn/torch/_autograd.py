@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import repeat
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
@@ -27,21 +27,17 @@ _LEVELS = range(1, 64)
 Gradients = tuple[Tensor | None, Tensor | None, None]
 
 
-class Side(NamedTuple):
-    """The input or the output of a linear map: tensors of shape (rows, ..., *members)."""
-
-    rows: int
-    members: tuple[int, ...] = ()
-
-
 @dataclass(frozen=True)
 class LinearMap:
-    """Two functions of (rows, width, *members) blocks on a backend, each the other's adjoint."""
+    """Two functions of (rows, width, *members) blocks on a backend, each the other's adjoint.
+
+    `source` and `target` are each (rows, *members). A tensor may have any axes between those.
+    """
 
     there: Callable[[Array], Array]
     back: Callable[[Array], Array]
-    source: Side
-    target: Side
+    source: tuple[int, ...]
+    target: tuple[int, ...]
     backend: Backend
 
     @property
@@ -53,14 +49,15 @@ class LinearMap:
 
     def evaluate(self, x: Tensor) -> Tensor:
         """The image of a tensor in single or double precision, unseen by autograd."""
-        inner = x.shape[1 : x.ndim - len(self.source.members)]
-        shape = self.target.rows, *inner, *self.target.members
+        (rows, *members), (rows_out, *members_out) = self.source, self.target
+        inner = x.shape[1 : x.ndim - len(members)]
+        shape = rows_out, *inner, *members_out
         if x.numel() == 0:
             return x.new_zeros(shape)
-        copies = _COPIES + sum(self.source.members + self.target.members)
+        copies = _COPIES + sum(members + members_out)
 
         def on_array(array: Array) -> Array:
-            block = array.reshape(self.source.rows, math.prod(inner), *self.source.members)
+            block = array.reshape(rows, math.prod(inner), *members)
             return self.backend.map_columns(self.there, block, copies).reshape(shape)
 
         return call_on_arrays(on_array, x)

@@ -13,7 +13,7 @@ from spectralgcn._core.filters.gcn import gcn_filter, is_default_rule
 from spectralgcn._core.fourier import FourierBasis, modes_of
 from spectralgcn._core.graph import GraphLike
 from spectralgcn._core.laplacian import Laplacian
-from spectralgcn.torch._autograd import LinearMap, Side
+from spectralgcn.torch._autograd import LinearMap
 from spectralgcn.torch._layer import DeviceCopies, GraphLayer, PolynomialLayer, refuse_edge_index
 from spectralgcn.torch._operations import as_linear_map, mix
 from spectralgcn.torch._tensors import (
@@ -264,7 +264,7 @@ class SpectralConv(GraphLayer):
 def _transforms(basis: FourierBasis) -> tuple[LinearMap, LinearMap]:
     """The Fourier transform and its inverse, up to two factors that cancel."""
     modes = modes_of(basis)
-    nodes, frequencies = Side(len(modes.nodes)), Side(len(basis.eigenvalues))
+    nodes, frequencies = (len(modes.nodes),), (len(basis.eigenvalues),)
     analyse, synthesize, backend = modes.analyse, modes.synthesize, modes.backend
     return (
         LinearMap(analyse, partial(synthesize, adjoint=True), nodes, frequencies, backend),

@@ -14,8 +14,8 @@ from spectralgcn._core.filters.base import Action, Filter, action_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.operator import Operator, real_columns
 from spectralgcn._numerics.recurrences import clenshaw, walk_terms
-from spectralgcn._signals.door import check_rows
-from spectralgcn.torch._autograd import LinearMap, Side
+from spectralgcn._signals.door import check_rows, column_shape
+from spectralgcn.torch._autograd import LinearMap
 from spectralgcn.torch._tensors import as_complex, check_tensor, dense, is_sparse
 
 
@@ -59,11 +59,8 @@ def apply_filter(f: Filter, x: Tensor, *, adjoint: bool = False) -> Tensor:
         raise TypeError(
             'x is on a GPU, but the filter uses the numpy backend. Pass f.to("cupy"), or x.cpu().'
         )
-    if adjoint and action.n_members and x.shape[1:][-1:] != (action.n_members,):
-        raise ValueError(
-            f"x must have a last axis of {action.n_members}, one entry for each member of the "
-            f"bank, got shape {tuple(x.shape)}. The adjoint takes what the bank returned."
-        )
+    if adjoint:
+        column_shape(tuple(x.shape), action.n_members, "x")
     if action.n_times and x.shape[:2] != action.shape:
         raise ValueError(
             f"x must have shape {action.shape}, a column for each instant, got {tuple(x.shape)}. "
@@ -75,8 +72,8 @@ def apply_filter(f: Filter, x: Tensor, *, adjoint: bool = False) -> Tensor:
 
 
 def as_linear_map(action: Action) -> LinearMap:
-    source = Side(action.n_rows)
-    target = Side(action.n_rows, (action.n_members,) if action.n_members else ())
+    source = (action.n_rows,)
+    target = (*source, action.n_members) if action.n_members else source
     return LinearMap(action.apply, action.apply_adjoint, source, target, action.backend)
 
 
@@ -103,8 +100,7 @@ class Polynomials:
     def terms(self) -> LinearMap:
         """From x to T_k·x, with k on a new last axis."""
         n, backend = self.operator.n, self.operator.backend
-        stacked = Side(n, (self.degree + 1,))
-        return LinearMap(self._terms, self.transposed._sum, Side(n), stacked, backend)
+        return LinearMap(self._terms, self.transposed._sum, (n,), (n, len(self)), backend)
 
     def mixed_sum(self, x: Tensor, weights: Tensor) -> Tensor:
         """Σ T_k·x·weights[k], with the nodes first, by Clenshaw's sum. Autograd keeps only x."""
@@ -115,8 +111,7 @@ class Polynomials:
     def series(self, coefficients: Floats) -> LinearMap:
         """From x to Σ coefficients[k]·T_k·x."""
         there, back = (partial(each._series, coefficients) for each in (self, self.transposed))
-        side = Side(self.operator.n)
-        return LinearMap(there, back, side, side, self.operator.backend)
+        return LinearMap(there, back, (self.operator.n,), (self.operator.n,), self.operator.backend)
 
     def moments(self, x: Array, y: Array) -> Array:
         """Re ⟨y, T_k·x⟩ for each k, where `x` lives, with one term in memory at a time."""
@@ -169,11 +164,12 @@ def mix(x: Tensor, weight: Tensor) -> Tensor:
     # To get the weights' gradient torch sorts the entries, which takes several times as long as
     # SciPy's whole product with the transpose.
     matrix = _scipy_copy(x.to(torch.promote_types(x.dtype, torch.float32)))
-    rows, columns = map(Side, x.shape)
-    return LinearMap(matrix.dot, matrix.T.dot, columns, rows, get_backend("numpy"))(weight)
+    host = get_backend("numpy")
+    return LinearMap(matrix.dot, matrix.T.dot, x.shape[1:], x.shape[:1], host)(weight)
 
 
 def _scipy_copy(x: Tensor) -> csr_array:
+    """It avoids `to_sparse_csr`, which would warn a user of COO tensors that CSR is in beta."""
     if x.layout == torch.sparse_csr:
         parts = x.values().numpy(), x.col_indices().numpy(), x.crow_indices().numpy()
         return csr_array(parts, shape=x.shape, copy=True)

@@ -11,7 +11,6 @@ from spectralgcn._base.arrays import Floats
 from spectralgcn._base.checks import check_choice, check_integer, check_real
 from spectralgcn._base.errors import warn
 from spectralgcn._core.laplacian import Laplacian
-from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.series import fit_to_degree
 from spectralgcn.kernels import Bank
 from spectralgcn.kernels._builtin import Learned
@@ -144,23 +143,31 @@ class PolynomialResponse(PolynomialLayer):
             )
         if self._basis == "chebyshev":
             return self.coefficients
-        conversion = torch.tensor(self._conversion, device=self.coefficients.device)
-        return conversion @ self.coefficients.double()
-
-    @property
-    def _conversion(self) -> Floats:
-        return _in_chebyshev(self._basis, self.degree, *self._jacobi)
+        conversion = _in_chebyshev(self._basis, self.degree, *self._jacobi)
+        coefficients = self.coefficients.double()
+        return torch.tensor(conversion, device=coefficients.device) @ coefficients
 
     def _initial_coefficients(self, initial: KernelLike | None) -> Floats:
-        series = _initial_series(initial, self._interval, self.degree)
-        if initial is None or self._basis == "chebyshev":
+        if initial is None:
             # The Bernstein polynomials add up to 1. In the other bases the first one is 1.
-            return np.ones_like(series) if self._basis == "bernstein" else series
+            size = self.degree + 1
+            return np.ones(size) if self._basis == "bernstein" else np.eye(1, size)[0]
+        h = as_kernel(initial)
+        fitted = fit_to_degree(target_of(h, self._interval), self.degree).coefficients
+        if traits_of(h).n_members or np.iscomplexobj(fitted):
+            raise ValueError(
+                f"initial must be one real kernel, got {h!r}. For a bank, make a layer for each "
+                "member."
+            )
+        series = fitted[:, 0]
+        if self._basis == "chebyshev":
+            return series
+        conversion = _in_chebyshev(self._basis, self.degree, *self._jacobi)
         # The closest coefficients that do not cancel each other.
-        sizes = np.linalg.norm(self._conversion, axis=0)
-        start = np.linalg.lstsq(self._conversion / sizes, series, rcond=_RELATIVE_CUTOFF)[0] / sizes
+        sizes = np.linalg.norm(conversion, axis=0)
+        start = np.linalg.lstsq(conversion / sizes, series, rcond=_RELATIVE_CUTOFF)[0] / sizes
         # Since |T_k| ≤ 1, this sum bounds the error of the response, rounding to float32 included.
-        error = abs(self._conversion @ start.astype(np.float32) - series).sum()
+        error = abs(conversion @ start.astype(np.float32) - series).sum()
         if error > _ERROR_TO_REPORT * abs(series).sum():
             warn(
                 f"initial={initial!r} is too sharp for the {self._basis} basis, whose terms would "
@@ -207,18 +214,6 @@ class ChebyshevResponse(PolynomialResponse):
         super().__init__(
             L, degree=degree, initial=initial, lambda_max=lambda_max, device=device, dtype=dtype
         )
-
-
-def _initial_series(initial: KernelLike | None, interval: Interval, degree: int) -> Floats:
-    if initial is None:
-        return np.eye(1, degree + 1)[0]
-    h = as_kernel(initial)
-    coefficients = fit_to_degree(target_of(h, interval), degree).coefficients
-    if traits_of(h).n_members or np.iscomplexobj(coefficients):
-        raise ValueError(
-            f"initial must be one real kernel, got {h!r}. For a bank, make a layer for each member."
-        )
-    return coefficients[:, 0]
 
 
 @lru_cache(maxsize=8)
