@@ -91,13 +91,13 @@ class Backend(Protocol):
         """Whether an accepted array is free of NaN and infinity."""
 
     def map_columns(
-        self, function: Callable[..., Array], block: Array, copies: int, *rows: NDArray[Any]
+        self, function: Callable[..., Array], block: Array, copies: int, *beside: NDArray[Any]
     ) -> Array:
-        """Run ``function(block, *rows)`` here, and put the result where the accepted block lives.
+        """Run ``function(block, *beside)`` here, and put the result where the accepted block lives.
 
         Axis 1 of the block and of the result holds independent columns. `function` needs memory
-        for about `copies` times its input, and may be given a few columns at a time. `rows` are
-        split into the same columns, and stay on the host.
+        for about `copies` times its input, and may be given a few columns at a time. The arrays
+        `beside` it are split into the same columns, and stay on the host.
         """
 
     def column_sums(self, block: Array) -> Array:

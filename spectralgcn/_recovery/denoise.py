@@ -126,12 +126,12 @@ def denoise(
         limits = threshold * _atom_norms(L, wavelets, degree, seed)
         clean = partial(above_zero, L, partial(_shrink, L, wavelets, limits, noise, tol))
 
-    if taus is not None and taus.ndim == 0:
+    if taus is not None and taus.ndim == 1:
         clean, taus = partial(clean, taus=taus.reshape(1, 1)), None
     if noise is not None:
         clean = partial(_watched, clean, noise, tol)
     backend, nodes = spectrum.backend, L.graph.nodes
-    return map_signal(clean, y, backend, nodes, name="y", per_column=taus, makes_complex=is_complex)
+    return map_signal(clean, y, backend, nodes, name="y", beside=taus, makes_complex=is_complex)
 
 
 def choose_tau(L: Laplacian, y: Any, *, seed: int = 0) -> Any:
@@ -187,7 +187,7 @@ def _checked_taus(L: Laplacian, tau: Any, y: Any) -> Floats:
             f"tau must be one number, or one for each column of y in shape {shape}, got shape "
             f"{given.shape}."
         )
-    return np.reshape(checked, given.shape)
+    return np.reshape(checked, (1, *given.shape))
 
 
 def _watched(

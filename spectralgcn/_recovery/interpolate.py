@@ -12,7 +12,8 @@ from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._recovery.smoothing import Smoother, Unbender
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.containers import is_data_array, is_mapping, is_table
-from spectralgcn._signals.door import combine, matched_signal
+from spectralgcn._signals.door import check_rows
+from spectralgcn._signals.matching import match_nodes
 from spectralgcn._signals.results import relabel
 from spectralgcn._signals.selection import encode_classes, node_mask
 from spectralgcn._stored import stored_tuple
@@ -68,31 +69,27 @@ def interpolate(
     tol = check_real("tol", tol, above=0, below=1)
     order = check_integer("order", order, at_least=1, at_most=2)
     mask = np.ones(len(nodes), bool) if known is None else node_mask(known, nodes, "known", y)
+    smoother = Smoother(L, tol) if order == 1 else Unbender(L, tol)
+    fill, given = partial(_fill, smoother, tau), match_nodes(y, nodes, "y")
+    beside = None
     if mask.ndim == 1:
-        smoother = Smoother(L, tol) if order == 1 else Unbender(L, tol)
-        fill, is_complex = partial(_fill, smoother, tau, mask), smoother.makes_complex
-        return map_signal(
-            fill, y, backend, nodes, name="y", allow_nan=True, makes_complex=is_complex
-        )
-
-    given = matched_signal(y, backend, nodes, allow_nan=True)
-    if mask.shape != given.values.shape:
-        raise ValueError(
-            f"known must have shape ({len(nodes)},) or y's shape {given.values.shape}, "
-            f"got {mask.shape}."
-        )
-    with_gaps = combine(_nan_outside, given.values, mask, backend)
-    return relabel(interpolate(L, with_gaps, tau=tau, order=order, tol=tol), given)
+        fill = partial(fill, mask=mask[:, None])
+    else:
+        beside, shape = mask, np.shape(given.values)
+        check_rows(shape, len(nodes), "y")
+        if mask.shape != shape:
+            raise ValueError(
+                f"known must have shape ({len(nodes)},) or y's shape {shape}, got {mask.shape}."
+            )
+    options: dict[str, Any] = {"allow_nan": True, "makes_complex": smoother.makes_complex}
+    filled = map_signal(fill, given.values, backend, nodes, name="y", beside=beside, **options)
+    return relabel(filled, given)
 
 
-def _nan_outside(xp: Any, values: Array, mask: Array) -> Array:
-    return xp.where(mask, values, np.nan)
-
-
-def _fill(smoother: Smoother | Unbender, tau: float, rows: Mask, block: Array) -> Array:
-    """NaN is unknown, and so is every row outside `rows`."""
+def _fill(smoother: Smoother | Unbender, tau: float, block: Array, mask: Mask) -> Array:
+    """NaN is unknown, and so is everything outside the mask."""
     backend = smoother.backend
-    known = backend.to_host(~backend.xp.isnan(block)) & rows[:, None]
+    known = backend.to_host(~backend.xp.isnan(block)) & mask
     shared = (known == known[:, :1]).all()
     return smoother(block, np.array([[tau]]), known[:, :1] if shared else known)
 

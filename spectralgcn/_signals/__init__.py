@@ -7,5 +7,3 @@ the arguments that list or mark nodes.
 
 from spectralgcn._signals.door import as_signal, map_signal
 from spectralgcn._signals.matching import host_values
-
-__all__ = ["as_signal", "host_values", "map_signal"]

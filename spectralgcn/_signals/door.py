@@ -9,6 +9,7 @@ import sys
 import uuid
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -19,15 +20,9 @@ from scipy import sparse
 from spectralgcn._backends.protocol import Backend
 from spectralgcn._base.arrays import Array
 from spectralgcn._base.threads import limit_threads, thread_count
-from spectralgcn._signals.containers import (
-    backend_of,
-    computed,
-    is_data_array,
-    is_lazy,
-    is_table,
-    masked_as_nan,
-)
-from spectralgcn._signals.matching import Matched, match_nodes
+from spectralgcn._signals import containers
+from spectralgcn._signals.containers import computed, is_data_array, is_lazy, masked_as_nan
+from spectralgcn._signals.matching import match_nodes
 from spectralgcn._signals.results import relabel, split_members
 
 
@@ -38,7 +33,7 @@ def map_signal(
     nodes: Sequence[Hashable],
     *,
     name: str = "x",
-    per_column: NDArray[Any] | None = None,
+    beside: NDArray[Any] | None = None,
     members_in: int | None = None,
     members_out: int | None = None,
     rows_out: Sequence[Hashable] | None = None,
@@ -53,54 +48,86 @@ def map_signal(
     either, and `rows_out` labels the result's rows where they are not the nodes.
     `makes_complex` says that the result of a real block is complex. A result that is not finite
     is an error, which `overflow_hint` explains; `allow_nan` lets NaN through, in and out.
-    `per_column` is a host array with a value for each column, so shaped like the signal without
-    its first axis. The call is then ``function(block, row)``, with the block's own values in a
-    host row of shape (1, width).
+    `beside` is a host array with the signal's columns and any number of rows. The call is then
+    ``function(block, part)``, with the block's own columns of it in a 2-D host array.
     For a Dask signal the result is lazy, and `function` may be pickled.
     """
     n_rows = len(nodes if rows_out is None else rows_out)
     least = np.complex64 if makes_complex else np.float32
+    job = _Job(
+        function, backend, nodes, n_rows, members_in, members_out, least, allow_nan, overflow_hint
+    )
     given = match_nodes(signal, nodes, name)
     values = masked_as_nan(given.values if members_in is None else split_members(given))
+    run = job.run_lazily if is_lazy(values) else job.run
+    return relabel(run(values, beside, name), given, rows_out, members_in, members_out)
 
-    if is_lazy(values):
-        check_known_shape(values, name)
-        check_rows(values.shape, len(nodes), name)
-        _check_per_column(per_column, column_shape(values.shape, members_in, name), name)
-        dtype = np.promote_types(working_dtype(values.dtype, name), least)
-        eager = partial(
-            map_signal,
-            function,
-            backend=backend,
-            nodes=nodes,
-            name=f"a chunk of {name}",
-            members_in=members_in,
-            members_out=members_out,
-            rows_out=range(n_rows),
-            allow_nan=allow_nan,
-            makes_complex=makes_complex,
-            overflow_hint=overflow_hint,
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Job:
+    """What `map_signal` does to the values of a signal, or to each of their chunks."""
+
+    function: Callable[..., Array]
+    backend: Backend
+    nodes: Sequence[Hashable]
+    n_rows: int
+    members_in: int | None
+    members_out: int | None
+    least_dtype: type
+    allow_nan: bool
+    overflow_hint: str
+
+    def run(self, values: Any, beside: NDArray[Any] | None, name: str) -> Array:
+        array = checked_signal(values, self.backend, self.nodes, name, self.allow_nan)
+        inner = column_shape(array.shape, self.members_in, name)
+        last_in = () if self.members_in is None else (self.members_in,)
+        last_out = () if self.members_out is None else (self.members_out,)
+        n, width = len(self.nodes), math.prod(inner)
+        if width:
+            copies = 4 + 2 * sum(last_out) + self.n_rows // max(n, 1)
+            block = array.reshape(n, width, *last_in)
+            parts = [] if beside is None else [beside.reshape(len(beside), width)]
+            with np.errstate(over="ignore", invalid="ignore"):
+                result = self.backend.map_columns(self.function, block, copies, *parts)
+            check_fits(result, self.backend, name, self.overflow_hint, self.allow_nan)
+        else:
+            result = array.astype(np.promote_types(array.dtype, self.least_dtype))
+        return result.reshape(self.n_rows, *inner, *last_out)
+
+    def run_lazily(self, values: Any, beside: NDArray[Any] | None, name: str) -> Any:
+        dask = sys.modules["dask"]
+        check_rows(values.shape, len(self.nodes), name)
+        columns = range(1, 1 + len(column_shape(values.shape, self.members_in, name)))
+        dtype = np.promote_types(working_dtype(values.dtype, name), self.least_dtype)
+        whole = {axis: -1 for axis in range(values.ndim) if axis not in columns}
+        if any(values.numblocks[axis] > 1 for axis in whole):
+            values = values.rechunk(whole | dict.fromkeys(columns, "auto"))
+
+        rows, members, rows_beside = range(values.ndim, values.ndim + 3)
+        last = {} if self.members_out is None else {members: self.members_out}
+        axes = (rows, *columns, *last)
+        parts: tuple[Any, Any] = (None, None)
+        if beside is not None:
+            chunks = (-1, *(values.chunks[axis] for axis in columns))
+            parts = (dask.array.from_array(beside, chunks), (rows_beside, *columns))
+
+        # As a node of the task graph, it goes to each worker once, and keeps what it prepares.
+        token = uuid.uuid4().hex
+        job = dask.delayed(self, f"operator-{token}", traverse=False)
+        return dask.array.blockwise(
+            partial(_run_chunk, f"a chunk of {name}", values.npartitions),
+            axes,
+            *(job, None, values, tuple(range(values.ndim)), *parts),
+            name=f"spectralgcn-{token}",
+            new_axes={rows: self.n_rows} | last,
+            concatenate=True,
+            meta=np.empty_like(values._meta, dtype, shape=(0,) * len(axes)),
         )
-        result = _map_chunks(eager, values, per_column, n_rows, dtype, members_in, members_out)
-        return relabel(result, given, rows_out, members_in, members_out)
 
-    array = checked_signal(values, backend, nodes, name, allow_nan)
-    inner = column_shape(array.shape, members_in, name)
-    _check_per_column(per_column, inner, name)
-    last_in = () if members_in is None else (members_in,)
-    last_out = () if members_out is None else (members_out,)
-    width = math.prod(inner)
-    if width:
-        copies = 4 + 2 * (members_out or 0) + n_rows // max(len(nodes), 1)
-        block = array.reshape(len(nodes), width, *last_in)
-        rows = [] if per_column is None else [per_column.reshape(1, width)]
-        with np.errstate(over="ignore", invalid="ignore"):
-            result = backend.map_columns(function, block, copies, *rows)
-        check_fits(result, backend, name, overflow_hint, allow_nan)
-    else:
-        result = array.astype(np.promote_types(array.dtype, least))
-    result = result.reshape(n_rows, *inner, *last_out)
-    return relabel(result, given, rows_out, members_in, members_out)
+
+def _run_chunk(name: str, n_chunks: int, job: _Job, chunk: Any, beside: Any) -> Array:
+    with share_of_cores(n_chunks):
+        return job.run(chunk, beside, name)
 
 
 def reduce_columns(
@@ -112,7 +139,7 @@ def reduce_columns(
 ) -> Any:
     """The signal without its first axis, by a function from (n, width) to a real (1, width)."""
     row = declared_real(map_signal(function, signal, backend, nodes, name=name, rows_out=[None]))
-    if is_table(row):
+    if containers.is_table(row):
         return row.iloc[0]
     if is_data_array(row):
         return row.isel({row.dims[0]: 0}, drop=True)
@@ -122,33 +149,6 @@ def reduce_columns(
 def declared_real(result: Any) -> Any:
     """Give a real result a real dtype. A lazy one was declared with its signal's dtype."""
     return result.real if is_lazy(result.data if is_data_array(result) else result) else result
-
-
-def combine(
-    function: Callable[[Any, Array, Array], Array],
-    values: Any,
-    companion: NDArray[Any],
-    backend: Backend,
-) -> Any:
-    """``function(xp, values, companion)`` where the values live, and lazily if they are lazy.
-
-    The companion is a host array. It and the result have the values' shape.
-    """
-    work = partial(_combine_chunk, function, backend)
-    if not is_lazy(values):
-        return work(values, companion)
-    dask = sys.modules["dask.array"]
-    chunked = dask.from_array(companion, values.chunks)
-    return dask.map_blocks(work, values, chunked, meta=values._meta)
-
-
-def _combine_chunk(
-    function: Callable[[Any, Array, Array], Array], backend: Backend, values: Any, companion: Any
-) -> Array:
-    values = backend.accept(masked_as_nan(values))
-    if isinstance(values, np.ndarray):
-        return function(np, values, companion)
-    return function(backend.xp, values, backend.to_device(companion))
 
 
 def as_signal(
@@ -164,19 +164,7 @@ def as_signal(
     A Dask array is computed. With no backend it may live anywhere.
     """
     values = computed(match_nodes(signal, nodes, name).values)
-    return checked_signal(values, backend or backend_of(values), nodes, name, allow_nan)
-
-
-def matched_signal(
-    y: Any, backend: Backend, nodes: Sequence[Hashable], *, allow_nan: bool = False
-) -> Matched:
-    """The signal with floating values, which are checked unless they are lazy."""
-    given = match_nodes(y, nodes, "y")
-    if not is_lazy(given.values):
-        return given._replace(values=checked_signal(given.values, backend, nodes, "y", allow_nan))
-    check_known_shape(given.values, "y")
-    values = masked_as_nan(given.values)
-    return given._replace(values=values.astype(working_dtype(values.dtype, "y")))
+    return checked_signal(values, backend or containers.backend_of(values), nodes, name, allow_nan)
 
 
 def checked_signal(
@@ -228,18 +216,15 @@ def working_dtype(dtype: np.dtype, name: str) -> np.dtype:
 
 def check_rows(shape: tuple[int, ...], n: int, name: str) -> None:
     """Refuse a shape whose first axis does not have one row per node."""
+    if any(map(math.isnan, shape)):
+        raise ValueError(
+            f"{name} has the unknown shape {shape}. Call its compute_chunk_sizes() first."
+        )
     if shape[:1] != (n,):
         remedy = "Transpose it." if n in shape else "Check that it belongs to this graph."
         raise ValueError(
             f"{name} must have shape ({n},) or ({n}, ...), its {n:,} rows first, got {shape}. "
             + remedy
-        )
-
-
-def check_known_shape(signal: Any, name: str) -> None:
-    if any(map(math.isnan, signal.shape)):
-        raise ValueError(
-            f"{name} has the unknown shape {signal.shape}. Call its compute_chunk_sizes() first."
         )
 
 
@@ -253,14 +238,6 @@ def column_shape(shape: tuple[int, ...], members: int | None, name: str) -> tupl
             f"bank, got shape {shape}. Pass what the bank's filter returned."
         )
     return shape[1:-1]
-
-
-def _check_per_column(values: NDArray[Any] | None, shape: tuple[int, ...], name: str) -> None:
-    if values is not None and values.shape != shape:
-        raise ValueError(
-            f"There must be one value for each column of {name}, in shape {shape}, got shape "
-            f"{values.shape}."
-        )
 
 
 def _has_valid_values(array: Array, backend: Backend, allow_nan: bool) -> bool:
@@ -281,51 +258,6 @@ def _bad_value(array: Array, nodes: Sequence[Hashable], name: str, allow_nan: bo
     )
     where = ", ".join(map(str, index))
     return ValueError(f"{name}[{where}], at node {nodes[index[0]]!r}, is {array[index]}. {remedy}")
-
-
-def _map_chunks(
-    function: Callable[..., Array],
-    signal: Any,
-    per_column: NDArray[Any] | None,
-    n_rows: int,
-    dtype: np.dtype,
-    members_in: int | None,
-    members_out: int | None,
-) -> Any:
-    """Apply ``function(chunk, per_column=its share)`` lazily, for `n_rows` rows of `dtype`."""
-    dask = sys.modules["dask.array"]
-    columns = tuple(range(1, signal.ndim - (members_in is not None)))
-    whole = {axis: -1 for axis in range(signal.ndim) if axis not in columns}
-    if any(signal.numblocks[axis] > 1 for axis in whole):
-        signal = signal.rechunk(whole | dict.fromkeys(columns, "auto"))
-    rows, members, only_row = range(signal.ndim, signal.ndim + 3)
-    new_axes = {rows: n_rows} | ({} if members_out is None else {members: members_out})
-    axes = (rows, *columns, *([] if members_out is None else [members]))
-    shares: tuple[Any, Any] = (None, None)
-    if per_column is not None:
-        chunks = (1, *(signal.chunks[axis] for axis in columns))
-        shares = (dask.from_array(per_column[None], chunks), (only_row, *columns))
-
-    # As a node of the task graph, it goes to each worker once, and keeps what it prepares there.
-    token = uuid.uuid4().hex
-    job = sys.modules["dask"].delayed(_Job(function, signal.npartitions), f"operator-{token}")
-    meta = np.empty_like(signal._meta, dtype, shape=(0,) * len(axes))
-    arguments = (job, None, signal, tuple(range(signal.ndim)), *shares)
-    name = f"spectralgcn-{token}"
-    return dask.blockwise(
-        _Job.run, axes, *arguments, name=name, new_axes=new_axes, concatenate=True, meta=meta
-    )
-
-
-class _Job:
-    """Opaque to Dask, which would look inside a partial or a tuple."""
-
-    def __init__(self, function: Callable[..., Array], n_chunks: int) -> None:
-        self._function, self._n_chunks = function, n_chunks
-
-    def run(self, chunk: Array, share: NDArray[Any] | None) -> Array:
-        with share_of_cores(self._n_chunks):
-            return self._function(chunk, per_column=None if share is None else share[0, ...])
 
 
 def share_of_cores(n_tasks: int) -> AbstractContextManager[None]:

@@ -29,7 +29,7 @@ def relabel(
     if rows_out is None:
         result = _in_given_order(result, given.rows)
     if is_table(signal):
-        return _as_table(result, signal, rows_out, members_in, members_out)
+        return _as_table(result, signal, rows_out, _result_columns(signal, members_in, members_out))
     if is_data_array(signal):
         return _as_data_array(result, signal, rows_out, members_in, members_out)
     return dict(zip(signal if rows_out is None else rows_out, result, strict=True))
@@ -53,27 +53,22 @@ def split_members(given: Matched) -> Any:
     values, signal = given.values, given.source
     if is_data_array(signal) and signal.ndim > 1 and str(signal.dims[-1]).startswith("member"):
         return take_rows(values, np.argsort(signal[signal.dims[-1]].values), signal.ndim - 1)
-    if _has_members(signal):
-        numbers = [str(number) for number in signal.columns.get_level_values(-1)]  # As in a file.
+    if not is_table(signal) or signal.ndim == 1 or signal.columns.empty:
+        return values
+    columns = signal.columns
+    if _has_members(columns):
+        numbers = [str(number) for number in columns.get_level_values(-1)]  # As in a file.
         count = len(set(numbers))
         if numbers == [str(number) for number in range(count)] * (len(numbers) // count):
             return values.reshape(len(values), -1, count)
-    elif not _has_shuffled_members(signal):
-        return values
+    elif columns.name != "member" or columns.dtype.kind != "i" or columns.is_monotonic_increasing:
+        return values  # What a bank made of a Series has its members as the columns.
     raise ValueError("Each column must have all of the bank's members, in order. Sort them.")
 
 
-def _has_shuffled_members(signal: Any) -> bool:
-    """Whether it is what a bank made of a Series, with the columns in another order."""
-    if not is_table(signal) or signal.ndim == 1 or signal.columns.name != "member":
-        return False
-    return signal.columns.dtype.kind == "i" and not signal.columns.is_monotonic_increasing
-
-
-def _has_members(signal: Any) -> bool:
-    if not is_table(signal) or signal.ndim == 1 or signal.columns.empty:
-        return False
-    return bool(signal.columns.nlevels > 1 and signal.columns.names[-1] == "member")
+def _has_members(columns: Any) -> bool:
+    """Whether they are the columns of what a bank made of a DataFrame."""
+    return bool(not columns.empty and columns.nlevels > 1 and columns.names[-1] == "member")
 
 
 def _in_given_order(result: Any, rows: Any) -> Any:
@@ -82,20 +77,14 @@ def _in_given_order(result: Any, rows: Any) -> Any:
     return take_rows(result, nodes)
 
 
-def _as_table(
-    result: Any,
-    signal: Any,
-    rows_out: Sequence[Hashable] | None,
-    members_in: int | None,
-    members_out: int | None,
-) -> Any:
+def _as_table(result: Any, signal: Any, rows_out: Sequence[Hashable] | None, columns: Any) -> Any:
     pandas = sys.modules["pandas"]
     index = signal.index if rows_out is None else as_index(rows_out)
     if result.ndim == 1:
         table = pandas.Series(result, index, name=signal.name if signal.ndim == 1 else None)
     else:
         values = result.reshape(len(index), math.prod(result.shape[1:]))
-        table = pandas.DataFrame(values, index, _result_columns(signal, members_in, members_out))
+        table = pandas.DataFrame(values, index, columns)
     if rows_out is None:
         table.attrs = copy.deepcopy(signal.attrs)
     return table
@@ -104,8 +93,8 @@ def _as_table(
 def _result_columns(signal: Any, members_in: int | None, members_out: int | None) -> Any:
     pandas = sys.modules["pandas"]
     columns = None if signal.ndim == 1 else signal.columns
-    if members_in is not None:
-        columns = signal.columns[::members_in].droplevel(-1) if _has_members(signal) else None
+    if members_in is not None and columns is not None:
+        columns = columns[::members_in].droplevel(-1) if _has_members(columns) else None
     if members_out is None:
         return columns
     members = pandas.RangeIndex(members_out, name="member")

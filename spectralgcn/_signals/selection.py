@@ -10,23 +10,10 @@ from typing import Any
 import numpy as np
 
 from spectralgcn._base.arrays import Mask, Rows
-from spectralgcn._signals.containers import (
-    axes_of,
-    is_data_array,
-    is_lazy_table,
-    is_mapping,
-    is_table,
-    on_host,
-    plain_array,
-)
+from spectralgcn._signals import containers, matching
+from spectralgcn._signals.containers import is_data_array, is_mapping, is_table, on_host
 from spectralgcn._signals.door import check_rows
-from spectralgcn._signals.matching import (
-    Matched,
-    match_nodes,
-    take_rows,
-    with_columns_of,
-    with_dimensions_of,
-)
+from spectralgcn._signals.matching import Matched, match_nodes
 
 
 def listed_labels(container: Any, name: str) -> list[Hashable]:
@@ -37,7 +24,7 @@ def listed_labels(container: Any, name: str) -> list[Hashable]:
         if type(np.ma.masked) in set(map(type, labels)):
             raise ValueError(f"{name} has a masked entry, which names no node. Leave it out.")
         return labels
-    array = plain_array(values, name)
+    array = containers.plain_array(values, name)
     return list(array) if array.dtype.kind == "M" else array.tolist()  # Dates would become ints.
 
 
@@ -78,6 +65,18 @@ def node_positions(nodes: Sequence[Hashable], wanted: Any, name: str) -> Rows:
     return positions
 
 
+def distinct_positions(nodes: Sequence[Hashable], wanted: Any, name: str) -> Rows:
+    """As `node_positions`, for a list that must name no node twice."""
+    positions = node_positions(nodes, wanted, name)
+    counts = np.bincount(positions)
+    if counts.max(initial=0) > 1:
+        raise ValueError(
+            f"{name} holds {nodes[int(counts.argmax())]!r} more than once. List it once, or if it "
+            "is meant as a mask, convert it with .astype(bool)."
+        )
+    return positions
+
+
 def node_mask(marked: Any, nodes: Sequence[Hashable], name: str, signal: Any) -> Mask:
     """A mask of a signal, or a list of nodes, as a host mask in the order of the nodes."""
     marked = on_host(marked)
@@ -86,20 +85,22 @@ def node_mask(marked: Any, nodes: Sequence[Hashable], name: str, signal: Any) ->
     if is_mapping(marked):  # A node that it leaves out is not marked.
         unmarked = np.zeros(np.shape(next(iter(marked.values()))), bool)
         marked = dict.fromkeys(nodes, unmarked) | dict(marked)
-    marked = with_dimensions_of(signal, marked)
+    marked = matching.with_dimensions_of(signal, marked)
     given = match_nodes(marked, nodes, name)
-    mask = plain_array(given.values, name) == 1  # A table of nullable booleans comes as floats.
+    mask = (
+        containers.plain_array(given.values, name) == 1
+    )  # A table of nullable booleans comes as floats.
     check_rows(mask.shape, len(nodes), name)
-    mask = with_columns_of(signal, mask, marked, name)
+    mask = matching.with_columns_of(signal, mask, marked, name)
     # A mask without labels follows the rows of the signal that it masks.
-    follows = given.rows is None and axes_of(signal)
+    follows = given.rows is None and containers.axes_of(signal)
     rows = match_nodes(signal, nodes, "y").rows if follows else None
-    return mask if rows is None else take_rows(mask, rows)
+    return mask if rows is None else matching.take_rows(mask, rows)
 
 
 def is_mask(values: Any) -> bool:
     """Whether a container holds booleans. A list of labels need form no array."""
-    if is_table(values) or is_lazy_table(values):
+    if is_table(values) or containers.is_lazy_table(values):
         dtypes = values.dtypes if values.ndim == 2 else [values.dtype]
         return all(dtype.kind == "b" for dtype in dtypes)
     if is_mapping(values):
@@ -113,14 +114,8 @@ def is_mask(values: Any) -> bool:
 
 
 def _listed_mask(listed: Any, nodes: Sequence[Hashable], name: str) -> Mask:
-    positions = node_positions(nodes, listed, name)
     mask = np.zeros(len(nodes), bool)
-    mask[positions] = True
-    if mask.sum() < len(positions):
-        raise ValueError(
-            f"{name}={reprlib.repr(listed)} lists a node twice. If it is meant as a mask, "
-            "convert it with .astype(bool)."
-        )
+    mask[distinct_positions(nodes, listed, name)] = True
     marks = listed.values() if is_mapping(listed) and mask.all() else ()
     if {mark if isinstance(mark, int | np.integer) else None for mark in marks} == {0, 1}:
         raise ValueError(

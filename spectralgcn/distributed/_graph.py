@@ -17,7 +17,6 @@ from spectralgcn._core.laplacian import Laplacian
 from spectralgcn._signals.containers import is_data_array, is_lazy, masked_as_nan
 from spectralgcn._signals.door import (
     check_fits,
-    check_known_shape,
     check_rows,
     checked_signal,
     column_shape,
@@ -170,7 +169,6 @@ def _map_parts(
     by_position = goes_by_position(signal, range(n))
     given = Matched(array) if by_position else match_nodes(signal, range(n), name)
     values = masked_as_nan(given.values if members_in is None else split_members(given))
-    check_known_shape(values, name)
     check_rows(values.shape, n, name)
     inner = column_shape(values.shape, members_in, name)
     dtype = working_dtype(values.dtype, name)

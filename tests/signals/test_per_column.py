@@ -19,7 +19,7 @@ def scaled(x, factors, backend="numpy"):
         assert row.shape == (1, block.shape[1])
         return block * backend.to_device(row)
 
-    return map_signal(scale, x, backend, range(4), per_column=np.asarray(factors))
+    return map_signal(scale, x, backend, range(4), beside=np.asarray(factors)[None])
 
 
 @pytest.mark.parametrize("x", [X, 1j * X, X.astype(np.float32)])
@@ -41,6 +41,7 @@ def test_chunks_of_dask(chunks):
     assert_array_equal(scaled(da.from_array(X[:, 0, 0], 2), 2.0).compute(), X[:, 0, 0] * 2)
 
 
-def test_another_shape_is_refused():
-    with pytest.raises(ValueError, match=r"shape \(5, 3\), got shape \(3, 5\)"):
-        scaled(X, FACTORS.T)
+def test_several_rows_stay_together():
+    da = pytest.importorskip("dask.array")
+    lazy = da.from_array(X, (2, 2, 2))
+    assert_array_equal(map_signal(np.add, lazy, get_backend("numpy"), range(4), beside=X), 2 * X)

@@ -68,9 +68,9 @@ class NumpyBackend:
         return all(verdicts)
 
     def map_columns(
-        self, function: Callable[..., Any], block: NDArray[Any], copies: int, *rows: NDArray[Any]
+        self, function: Callable[..., Any], block: NDArray[Any], copies: int, *beside: NDArray[Any]
     ) -> NDArray[Any]:
-        return function(block, *rows)
+        return function(block, *beside)
 
     def column_sums(self, block: NDArray[Any]) -> NDArray[Any]:
         # Down the columns NumPy keeps running totals, for which float32 is too short.

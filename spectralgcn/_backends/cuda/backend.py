@@ -62,26 +62,26 @@ class CupyBackend:
             return bool(load_cupy().isfinite(array).all())
 
     def map_columns(
-        self, function: Callable[..., Array], block: Array, copies: int, *rows: NDArray[Any]
+        self, function: Callable[..., Array], block: Array, copies: int, *beside: NDArray[Any]
     ) -> Array:
         if not isinstance(block, np.ndarray):
             remedy = "Pass it as a NumPy array, which is sent a few columns at a time."
             with explain_shortage(f"the work on a signal of shape {block.shape}", remedy):
-                return function(block, *rows)
+                return function(block, *beside)
         at_once = columns_at_once(copies * block[:, 0].nbytes, block.shape[1])
         while True:
             try:
-                return self._map_host_columns(function, block, at_once, *rows)
+                return self._map_host_columns(function, block, at_once, *beside)
             except MemoryError:
                 if at_once == 1:
                     raise
             at_once //= 2
 
     def _map_host_columns(
-        self, function: Callable[..., Array], block: NDArray[Any], at_once: int, *rows: NDArray[Any]
+        self, function: Callable[..., Array], block: NDArray[Any], at_once: int, *beside: Array
     ) -> NDArray[Any]:
         def map_panel(first: int) -> NDArray[Any]:
-            part, *shares = (array[:, first : first + at_once] for array in (block, *rows))
+            part, *shares = (array[:, first : first + at_once] for array in (block, *beside))
             with explain_shortage(
                 "even one column of the signal", "Use float32, or a smaller bank."
             ):

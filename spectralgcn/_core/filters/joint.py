@@ -20,7 +20,7 @@ from spectralgcn._numerics.operator import Operator, SparseOperator, real_column
 from spectralgcn._numerics.recurrences import walk_terms
 from spectralgcn._numerics.series import evaluate, series_frame_bounds
 from spectralgcn._signals.containers import is_lazy
-from spectralgcn._signals.door import check_known_shape, checked_signal
+from spectralgcn._signals.door import check_rows, checked_signal
 from spectralgcn._signals.matching import match_nodes
 from spectralgcn._signals.results import relabel
 from spectralgcn.kernels._kernel import Kernel, Traits, checked_tol
@@ -178,7 +178,7 @@ class JointFilter(Filter):
         given = match_nodes(signal, self._nodes, name)
         values = given.values
         if is_lazy(values):
-            check_known_shape(values, name)
+            check_rows(values.shape, len(self._nodes), name)
         else:
             values = checked_signal(values, self._backend, self._nodes, name)
         if values.shape[1:2] != (n_times,):

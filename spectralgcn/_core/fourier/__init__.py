@@ -2,5 +2,3 @@
 
 from spectralgcn._core.fourier.basis import FourierBasis, modes_of
 from spectralgcn._core.fourier.solve import fourier_basis
-
-__all__ = ["FourierBasis", "fourier_basis", "modes_of"]

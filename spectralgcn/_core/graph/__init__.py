@@ -16,19 +16,3 @@ from spectralgcn._core.graph.graph import (
     without_loops,
 )
 from spectralgcn._core.graph.sources import labelled_matrix
-
-__all__ = [
-    "MAX_SIZE",
-    "DiGraph",
-    "Graph",
-    "GraphLike",
-    "adopted_graph",
-    "as_digraph",
-    "as_graph",
-    "graph_from_numbered",
-    "is_directed",
-    "labelled_matrix",
-    "loop_weights",
-    "out_degrees",
-    "without_loops",
-]

@@ -9,7 +9,7 @@ from spectralgcn._base.arrays import Floats, Rows
 from spectralgcn._signals import host_values
 from spectralgcn._signals.containers import is_mapping, labels_along
 from spectralgcn._signals.matching import are_default, rows_of
-from spectralgcn._signals.selection import as_labels, is_mask, node_mask, node_positions
+from spectralgcn._signals.selection import as_labels, distinct_positions, is_mask, node_mask
 
 Labels: TypeAlias = Sequence[Hashable]
 
@@ -84,13 +84,7 @@ def chosen_rows(nodes: Labels, chosen: Any, name: str = "nodes") -> Rows:
             raise ValueError(f"{name} must mark each node once, got a mask of shape {mask.shape}.")
         rows = np.flatnonzero(mask)
     else:
-        rows = node_positions(nodes, chosen, name)
+        rows = distinct_positions(nodes, chosen, name)
     if len(rows) == 0:
         raise ValueError(f"{name} is empty, but a graph needs at least one node.")
-    counts = np.bincount(rows)
-    if counts.max() > 1:
-        raise ValueError(
-            f"{name} holds {nodes[int(counts.argmax())]!r} more than once. List it once, or if it "
-            "is meant as a mask, convert it with .astype(bool)."
-        )
     return rows

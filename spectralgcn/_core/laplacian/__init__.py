@@ -1,18 +1,5 @@
 """Laplacians, and what each of them knows about its own spectrum."""
 
-from spectralgcn._core.laplacian.laplacian import (
-    Laplacian,
-    laplacian,
-    spectrum_of,
-)
+from spectralgcn._core.laplacian.laplacian import Laplacian, laplacian, spectrum_of
 from spectralgcn._core.laplacian.spectrum import Spectrum
 from spectralgcn._core.laplacian.standard import KINDS, degree_divisors
-
-__all__ = [
-    "KINDS",
-    "Laplacian",
-    "Spectrum",
-    "degree_divisors",
-    "laplacian",
-    "spectrum_of",
-]
