@@ -83,8 +83,6 @@ def grid(*shape: int | Sequence[int], periodic: bool = False) -> Graph:
     >>> sg.graphs.grid(2, 3).degrees.reshape(2, 3)
     array([[2., 3., 2.],
            [2., 3., 2.]])
-    >>> sg.graphs.grid(4, 4, 4, periodic=True)
-    Graph(64 nodes, 192 edges)
     """
     given = shape[0] if len(shape) == 1 and isinstance(shape[0], Sequence | np.ndarray) else shape
     lengths = [check_integer("Each length in shape", length, at_least=1) for length in given]
@@ -209,8 +207,6 @@ def block_model(
     --------
     >>> sg.graphs.block_model([3, 4], 1.0, 0.0)
     Graph(7 nodes, 9 edges)
-    >>> sg.graphs.block_model([3, 4], [[0, 1], [1, 0]])
-    Graph(7 nodes, 12 edges)
     """
     if np.ndim(sizes) != 1 or len(sizes) == 0:
         raise ValueError(

@@ -102,14 +102,10 @@ def radius(
 
     Parameters
     ----------
-    points
-        Of shape (n, d), or an n × n matrix of distances, as in `knn`.
+    points, metric, weights
+        As in `knn`.
     r
         The largest distance between neighbours, in the unit of `metric`.
-    metric
-        ``"euclidean"``, ``"cosine"``, ``"haversine"`` or ``"precomputed"``, as in `knn`.
-    weights
-        ``"gaussian"`` is exp(−d²/(2σ²)), but at least 1e-30. ``"binary"`` is 1.
     sigma
         The width σ. The default is the mean length of the edges.
 

@@ -64,9 +64,8 @@ def learn(signals: Any, k: int) -> Graph:
 
     weights = _with_mean_degree(_LogDegreeModel(n, *ends, distances), distances, k * n / 2)
     kept = weights > 0
-    upper = csr_array(
-        (weights[kept] / weights[kept].mean(), (ends[0][kept], ends[1][kept])), (n, n)
-    )
+    scaled = weights[kept] / weights[kept].mean()
+    upper = csr_array((scaled, (ends[0][kept], ends[1][kept])), (n, n))
     adjacency = upper + upper.T
     return graph_on(adjacency, adjacency.data, None, nodes)
 
@@ -158,9 +157,8 @@ class _LogDegreeModel:
     def __call__(self, theta: float) -> Floats:
         # An outlier is brought closer, or its weights would be lost in the rounding of its costs.
         remoteness = np.maximum(theta * self._nearest / _LARGEST_COST, 1.0)
-        costs = (
-            theta * self._distances / np.maximum(remoteness[self._starts], remoteness[self._ends])
-        )
+        shortening = np.maximum(remoteness[self._starts], remoteness[self._ends])
+        costs = theta * self._distances / shortening
         # From here every node has an edge, so that no step is blind to the edges.
         u = 2 * theta * self._nearest / remoteness + 1
         for _ in range(_MAX_NEWTON_STEPS):

@@ -14,12 +14,7 @@ from spectralgcn._core.graph.adjacency import as_matrix, check_size, pattern_of
 from spectralgcn._core.graph.edges import merge_repeats, sorted_entries
 from spectralgcn._core.graph.points import checked_points, degree_columns
 from spectralgcn._core.graph.sources import read_matrix
-from spectralgcn._signals.containers import (
-    is_data_array,
-    is_mapping,
-    labels_along,
-    record_labels,
-)
+from spectralgcn._signals.containers import is_data_array, is_mapping, labels_along, record_labels
 from spectralgcn._signals.matching import are_default
 from spectralgcn.graphs._search import nearest_others, pairs_within
 
@@ -54,9 +49,8 @@ class Euclidean:
 
     def within(self, r: float) -> csr_array:
         """The symmetric pattern of the pairs that are at most r apart."""
-        return pattern_of(
-            self.n, *pairs_within(self._space, self._search_radius(r)), directed=False
-        )
+        sources, targets = pairs_within(self._space, self._search_radius(r))
+        return pattern_of(self.n, sources, targets, directed=False)
 
     def lengths(self, pattern: csr_array) -> Floats:
         """The distance at each entry of a pattern."""
@@ -66,9 +60,8 @@ class Euclidean:
             bounds = pattern.indptr[row : row + n_rows + 1]
             entries = slice(bounds[0], bounds[-1])
             sources = np.repeat(space[row : row + n_rows], np.diff(bounds), axis=0)
-            lengths[entries] = self._distances(
-                sources, space.take(pattern.indices[entries], axis=0)
-            )
+            targets = space.take(pattern.indices[entries], axis=0)
+            lengths[entries] = self._distances(sources, targets)
         return lengths
 
     def least_positive(self) -> Floats:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from spectralgcn._backends.protocol import Backend
 from spectralgcn._base.arrays import Array, Floats, Rows
 from spectralgcn._base.checks import check_real
+from spectralgcn._core.laplacian.laplacian import linear_operator
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.selection import node_positions
@@ -41,6 +42,8 @@ class Filter(Immutable, ABC):
     """
 
     __array_ufunc__ = None  # So that x @ f is a plain TypeError, and no array of objects.
+    _method: str
+    _error: float
 
     def __init__(
         self,
@@ -57,21 +60,21 @@ class Filter(Immutable, ABC):
         self._is_complex = is_complex
 
     @property
-    @abstractmethod
     def method(self) -> str:
         """How the filter is applied.
 
         It is ``"exact"``, ``"partial"``, ``"chebyshev"``, ``"rational"``, ``"first-order"`` or
         ``"gcn"``, as in the rows of `compare`.
         """
+        return self._method
 
     @property
-    @abstractmethod
     def error_estimate(self) -> float:
         """The greatest difference between `response` and the kernel h, relative to max |h|.
 
         It is 0 for a filter that approximates no kernel. Rounding comes on top of it.
         """
+        return self._error
 
     @property
     def backend(self) -> str:
@@ -94,7 +97,8 @@ class Filter(Immutable, ABC):
 
         For a bank, the last axis of `y` holds the members, and the result is the sum over them.
         """
-        return self._map(self._apply_adjoint, y, name="y", members_in=self._n_members)
+        apply = partial(self._apply, adjoint=True)
+        return self._map(apply, y, name="y", members_in=self._n_members)
 
     def inverse(self, y: Any, *, tol: float = 1e-10) -> Any:
         """Undo the filter: find the x that minimizes ‖f(x) − y‖.
@@ -142,8 +146,6 @@ class Filter(Immutable, ABC):
 
         A bank of m filters gives (n·m, n), with its rows in the order of ``f(x).ravel()``.
         """
-        from scipy.sparse.linalg import LinearOperator  # Slow to import, and seldom needed.
-
         shape, members = action_of(self).shape, self._n_members
         size = math.prod(shape)
         rows = size * (members or 1)
@@ -156,27 +158,17 @@ class Filter(Immutable, ABC):
             by_member = np.asarray(y).reshape(*shape, members or 1, -1).swapaxes(-2, -1)
             return self.adjoint(by_member if members else by_member[..., 0]).reshape(size, -1)
 
-        return LinearOperator(
-            (rows, size),
-            matvec=apply,
-            matmat=apply,
-            rmatvec=apply_adjoint,
-            rmatmat=apply_adjoint,
-            dtype=np.complex128 if self._is_complex else np.float64,
-        )
+        return linear_operator((rows, size), apply, apply_adjoint, self._is_complex)
 
     @abstractmethod
-    def _apply(self, block: Array) -> Array: ...
-
-    @abstractmethod
-    def _apply_adjoint(self, block: Array) -> Array: ...
+    def _apply(self, block: Array, adjoint: bool = False) -> Array: ...
 
     @abstractmethod
     def _invert(self, tol: float, block: Array) -> Array: ...
 
     def _action(self) -> "Action":
         facts = self._nodes, self._backend, self._interval, self._n_members, self._is_complex
-        return Action(*facts, self._apply, self._apply_adjoint, self._invert)
+        return Action(*facts, self._apply, partial(self._apply, adjoint=True), self._invert)
 
     def _map(self, function: Callable[[Array], Array], signal: Any, **options: Any) -> Any:
         options |= {"makes_complex": self._is_complex, "overflow_hint": self._overflow_hint}

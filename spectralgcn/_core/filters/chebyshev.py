@@ -123,14 +123,12 @@ def chebyshev_basis(L: Laplacian, x: Any, degree: int, *, lambda_max: float | No
 
     Parameters
     ----------
-    L
-        The Laplacian. The work runs on its backend.
+    L, lambda_max
+        As in `chebyshev_filter`, but the graph must not be partitioned.
     x
         The signal, of shape (n,) or (n, ...).
     degree
         The highest degree.
-    lambda_max
-        Your own bound on the eigenvalues, as in `chebyshev_filter`.
 
     Returns
     -------
@@ -148,14 +146,9 @@ def chebyshev_basis(L: Laplacian, x: Any, degree: int, *, lambda_max: float | No
     degree = check_integer("degree", degree, at_most=MAX_DEGREE)
     interval = checked_interval(spectrum, lambda_max, degree)
     terms = partial(_terms, spectrum.operator, interval, degree)
-    return map_signal(
-        terms,
-        x,
-        spectrum.backend,
-        L.graph.nodes,
-        members_out=degree + 1,
-        makes_complex=spectrum.operator.dtype.kind == "c",
-    )
+    backend, is_complex = spectrum.backend, spectrum.operator.dtype.kind == "c"
+    nodes = L.graph.nodes
+    return map_signal(terms, x, backend, nodes, members_out=degree + 1, makes_complex=is_complex)
 
 
 def _terms(operator: Operator, interval: Interval, degree: int, block: Array) -> Array:

@@ -44,7 +44,7 @@ def fit_on_spectrum(
     if ratio > 1 and error > tol:
         warn(
             f"The kernel {h!r} is {ratio:.0e} times larger at an end of the interval {interval} "
-            f"than on the eigenvalues, which lie in about {inhabited(spectrum)}. So the filter's "
+            f"than on the eigenvalues, which lie in about {_inhabited(spectrum)}. So the filter's "
             f"error may be {error:.0e} of its largest gain, above tol={tol:g}. Use exact_filter, "
             "or pass a lambda_max= just above the largest eigenvalue if that is the loose end."
         )
@@ -61,12 +61,12 @@ def inflation(h: Kernel, spectrum: Spectrum, interval: Interval, series: Series)
     ends = np.array([interval.upper] if spectrum.has_null_space else interval)
     if peak <= _HARMLESS_INFLATION or abs(gains_at(h, ends)).max() < 0.99 * peak:
         return 1.0
-    points = np.linspace(*inhabited(spectrum), _SAMPLES).clip(*interval)
+    points = np.linspace(*_inhabited(spectrum), _SAMPLES).clip(*interval)
     ratio = peak / max(float(abs(gains_at(h, points)).max()), 1.0)
     return ratio if ratio > _HARMLESS_INFLATION else 1.0
 
 
-def inhabited(spectrum: Spectrum) -> Interval:
+def _inhabited(spectrum: Spectrum) -> Interval:
     """From the least eigenvalue to the largest, both estimated from inside."""
     return Interval(spectrum.bottom_estimate, spectrum.top_estimate)
 
@@ -78,14 +78,14 @@ def dense_points(h: Kernel, interval: Interval) -> Floats:
     return np.unique(lam.clip(*interval))
 
 
-def is_beyond_design(h: Kernel, eigenvalues: Interval) -> bool:
+def _is_beyond_design(h: Kernel, eigenvalues: Interval) -> bool:
     end = traits_of(h).covered_up_to
     return max(-eigenvalues.lower, eigenvalues.upper - end) > _DESIGN_SLACK * end
 
 
 def warn_of_short_design(h: Kernel, eigenvalues: Interval, spectrum: Spectrum) -> None:
     """The spectrum reaches at least as far as `eigenvalues`."""
-    if not is_beyond_design(h, eigenvalues):
+    if not _is_beyond_design(h, eigenvalues):
         return
     found, remedy = eigenvalues.upper, f"lambda_max=L.spectral_bound, {spectrum.interval.upper:g}"
     end = traits_of(h).covered_up_to
@@ -99,17 +99,13 @@ def warn_of_short_design(h: Kernel, eigenvalues: Interval, spectrum: Spectrum) -
 
 
 def warn_of_poor_fit(h: Kernel, spectrum: Spectrum, interval: Interval, series: Series) -> None:
-    warn_of_missed_band(h, series, interval)
-    if is_beyond_design(h, interval):
-        warn_of_short_design(h, inhabited(spectrum), spectrum)
-
-
-def warn_of_missed_band(kernel: Kernel, series: Series, interval: Interval) -> None:
-    for member, peak in zip(source_of_each_column(kernel), series.peaks, strict=True):
+    for member, peak in zip(source_of_each_column(h), series.peaks, strict=True):
         if peak == 0 and traits_of(member).is_opaque and interval.width > 0:
             warn(
                 f"The kernel {member!r} is zero wherever it was sampled on {interval}, so its "
                 "filter is zero. A narrow band can be missed: write it with kernels.Gaussian or "
                 "kernels.BandPass, which declare where they lie."
             )
-            return
+            break
+    if _is_beyond_design(h, interval):
+        warn_of_short_design(h, _inhabited(spectrum), spectrum)

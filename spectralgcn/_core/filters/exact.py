@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from spectralgcn._backends import get_backend
 from spectralgcn._backends.protocol import Backend
 from spectralgcn._base.arrays import Array, Floats, Mask
 from spectralgcn._base.errors import ConvergenceError, warn
 from spectralgcn._core.filters.base import Filter
 from spectralgcn._core.filters.coverage import dense_points, warn_of_short_design
 from spectralgcn._core.fourier import FourierBasis, fourier_basis, modes_of
-from spectralgcn._core.fourier.accuracy import describe_weights
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._signals.containers import accepted, unpack
@@ -62,11 +62,8 @@ def exact_filter(
             "Make one from a graph or its adjacency with spectralgcn.laplacian(graph, kind)."
         )
     if not callable(kernel):
-        if isinstance(L_or_basis, Laplacian):
-            count, backend = L_or_basis.shape[0], spectrum_of(L_or_basis).backend
-        else:
-            count, backend = modes_of(L_or_basis).k, modes_of(L_or_basis).backend
-        gains = _checked_gains(kernel, count, backend)
+        count = L_or_basis.shape[0] if isinstance(L_or_basis, Laplacian) else modes_of(L_or_basis).k
+        gains = _checked_gains(kernel, count, get_backend(L_or_basis.backend))
         basis = _as_basis(L_or_basis)
         _warn_of_split_eigenspace(basis, gains.reshape(len(gains), -1))
         return ExactFilter(basis, gains, None)
@@ -81,9 +78,6 @@ def exact_filter(
 
 class ExactFilter(Filter):
     """A filter that scales a signal's Fourier coefficients, as `exact_filter` returns it.
-
-    It holds a Fourier basis and one gain per eigenvector. A filter bank holds one gain per
-    eigenvector for each of its members.
 
     Examples
     --------
@@ -102,14 +96,11 @@ class ExactFilter(Filter):
         self._basis, self._modes = basis, modes_of(basis)
         self._gains, self._columns = gains, gains.reshape(len(gains), -1)
         self._kernel = kernel
-        self._error = error
+        self._known_error = error
         modes, n_members = self._modes, gains.shape[1] if gains.ndim == 2 else None
         is_complex = np.iscomplexobj(gains) or modes.is_complex
         super().__init__(modes.nodes, modes.backend, modes.spectrum.interval, n_members, is_complex)
-
-    @property
-    def method(self) -> str:
-        return "exact" if self._modes.k == len(self._nodes) else "partial"
+        self._method = "exact" if modes.k == len(modes.nodes) else "partial"
 
     @property
     def error_estimate(self) -> float:
@@ -117,9 +108,9 @@ class ExactFilter(Filter):
 
         It is 0 for a full basis, and for a filter that was made from gains.
         """
-        if self._error is None:
-            self._error = self._dropped_share()
-        return self._error
+        if self._known_error is None:
+            self._known_error = self._dropped_share()
+        return self._known_error
 
     def response(self, lam: ArrayLike) -> NDArray[Any]:
         """The gain at each λ, which is 0 beyond the end of a partial basis.
@@ -143,7 +134,7 @@ class ExactFilter(Filter):
         return gains.reshape(np.shape(lam) + self._gains.shape[1:])[()]
 
     def to(self, backend: str) -> Self:
-        return type(self)(self._basis.to(backend), self._gains, self._kernel, self._error)
+        return type(self)(self._basis.to(backend), self._gains, self._kernel, self._known_error)
 
     def _is_beyond_basis(self, lam: Floats) -> Mask:
         spaces = self._modes.eigenspaces
@@ -162,15 +153,14 @@ class ExactFilter(Filter):
         dropped = float(np.nan_to_num(sizes).max(initial=0))
         return dropped / max(dropped, float(abs(self._gains).max())) if dropped else 0.0
 
-    def _apply(self, block: Array) -> Array:
+    def _apply(self, block: Array, adjoint: bool = False) -> Array:
+        if adjoint:
+            return self._merge(self._columns.conj(), block, adjoint=True)
         modes = self._modes
         gains = modes.upload(self._columns[:, None, :], block.dtype)
         scaled = modes.analyse(block)[:, :, None] * gains
         result = modes.synthesize(scaled.reshape(modes.k, -1))
         return result.reshape(block.shape + self._gains.shape[1:])
-
-    def _apply_adjoint(self, block: Array) -> Array:
-        return self._merge(self._columns.conj(), block, adjoint=True)
 
     def _invert(self, tol: float, block: Array) -> Array:
         # The pseudo-inverse at each eigenvalue is conj(h)/‖h‖², with the norm over the members.
@@ -215,10 +205,8 @@ def _warn_of_unsure_gains(basis: FourierBasis, h: Kernel, gains: NDArray[Any]) -
     spectrum, spaces = spectrum_of(basis.laplacian), modes_of(basis).eigenspaces
     values, errors = spaces.values, spaces.errors
     unsure = errors > _ERROR_TO_REPORT * abs(values)
-    for point in traits_of(
-        h
-    ).breakpoints:  # An eigenvalue within ordinary rounding of a jump is on it.
-        is_ordinary = errors <= _ERROR_TO_REPORT * spectrum.typical_eigenvalue
+    is_ordinary = errors <= _ERROR_TO_REPORT * spectrum.typical_eigenvalue
+    for point in traits_of(h).breakpoints:  # A value within ordinary rounding of a jump is on it.
         unsure &= ~(is_ordinary & (abs(values - point) <= errors))
     if not unsure.any():
         return
@@ -229,7 +217,7 @@ def _warn_of_unsure_gains(basis: FourierBasis, h: Kernel, gains: NDArray[Any]) -
         warn(
             f"The filter may be off by {min(change, 1):.0e} of its largest gain, because rounding "
             f"moves the smaller eigenvalues by up to {errors[unsure].max():.0e}: "
-            f"{describe_weights(spectrum)}. Cap the heaviest weights, or merge the nodes that "
+            f"{spectrum.describe_weights()}. Cap the heaviest weights, or merge the nodes that "
             "they join."
         )
 

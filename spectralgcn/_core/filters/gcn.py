@@ -15,15 +15,8 @@ from spectralgcn._base.arrays import Array, Mask
 from spectralgcn._base.checks import check_choice, check_integer, check_real
 from spectralgcn._core.filters.base import Action, Filter, action_of
 from spectralgcn._core.filters.series import PolynomialFilter, least_squares
-from spectralgcn._core.graph import (
-    DiGraph,
-    GraphLike,
-    as_graph,
-    is_directed,
-    loop_weights,
-    out_degrees,
-    without_loops,
-)
+from spectralgcn._core.graph import DiGraph, GraphLike, as_graph, loop_weights, without_loops
+from spectralgcn._core.graph.adjacency import check_weights, row_sums
 from spectralgcn._core.graph.partitioned import GraphInParts
 from spectralgcn._core.laplacian import degree_divisors
 from spectralgcn._numerics.interval import Interval
@@ -122,19 +115,20 @@ def gcn_filter(
     if isinstance(graph, GraphInParts):
         return graph.gcn_filter(hops, self_loops, normalization, backend)
     device = get_backend(backend)
-    graph = graph if isinstance(graph, DiGraph) and is_directed(graph) else as_graph(graph)
-    has_arcs = isinstance(graph, DiGraph)
-    row_power, column_power = POWERS[normalization]
+    has_arcs = isinstance(graph, DiGraph) and (graph.adjacency != graph.adjacency.T).nnz > 0
+    if has_arcs:
+        check_weights(graph.adjacency, graph.nodes, signed=False)
+    else:
+        graph = as_graph(graph)
+    left, right = POWERS[normalization]
     links = without_loops(graph)
-    degrees = (out_degrees(graph) if has_arcs else graph.degrees) + self_loops
-    if has_arcs and column_power and not degrees.all():
+    degrees = (row_sums(graph.adjacency, graph.nodes) if has_arcs else graph.degrees) + self_loops
+    if has_arcs and right and not degrees.all():
         links = _without_arcs_into(links, degrees == 0)
-    rows, columns, both = degree_divisors(
-        degrees, row_power, column_power, row_power + column_power
-    )
+    rows, columns, both = degree_divisors(degrees, left, right, left + right)
     diagonal = (loop_weights(graph) + self_loops) / both
     matrix = ScaledAdjacency(links, diagonal, rows, columns, symmetric_links=not has_arcs)
-    symmetric = row_power == column_power and not has_arcs
+    symmetric = left == right and not has_arcs
     operator = SparseOperator(matrix, device, symmetric=symmetric)
     return GcnFilter(operator, graph.nodes, hops, normalization)
 
@@ -195,14 +189,11 @@ class GcnFilter(PolynomialFilter):
 
     @property
     def _overflow_hint(self) -> str:
-        bounded = ', or normalization="row"' * (self._normalization != "row")
+        bounded = "" if self._normalization == "row" else ', or normalization="row"'
         return f"The signal grows too much in hops={self.degree}: use fewer hops{bounded}."
 
-    def _apply(self, block: Array) -> Array:
-        return power(self._operator, self.degree, block)
-
-    def _apply_adjoint(self, block: Array) -> Array:
-        return power(self._operator.adjoint, self.degree, block)
+    def _apply(self, block: Array, adjoint: bool = False) -> Array:
+        return power(self._operator.adjoint if adjoint else self._operator, self.degree, block)
 
     def _invert(self, tol: float, block: Array) -> Array:
         if not self._is_directed:
@@ -319,9 +310,8 @@ def _checked_sparse_features(action: Action, features: Any) -> sparse.coo_array:
 def _checked_weights(action: Action, weights: Any, inputs: Any) -> Array:
     """The weights where the features live, in their precision."""
     backend = action.backend
-    mixing = accepted(
-        weights.toarray() if sparse.issparse(weights) else weights, backend, "weights"
-    )
+    weights = weights.toarray() if sparse.issparse(weights) else weights
+    mixing = accepted(weights, backend, "weights")
     if inputs.ndim != 2 or mixing.ndim != 2 or mixing.shape[0] != inputs.shape[1]:
         raise ValueError(
             "features must have shape (n, inputs) and weights (inputs, outputs), "

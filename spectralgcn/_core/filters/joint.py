@@ -130,6 +130,8 @@ class _AtEachFrequency(Kernel):
 class JointFilter(Filter):
     """A polynomial in L for each frequency in time. Its blocks have n·T rows, node by node."""
 
+    _method = "chebyshev"
+
     def __init__(
         self,
         operator: SparseOperator,
@@ -144,14 +146,6 @@ class JointFilter(Filter):
         self._operator, self._boundary = operator, boundary
         self._series, self._error = coefficients, error
         self._n_times = coefficients.shape[1]
-
-    @property
-    def method(self) -> str:
-        return "chebyshev"
-
-    @property
-    def error_estimate(self) -> float:
-        return self._error
 
     @property
     def degree(self) -> int:
@@ -191,12 +185,6 @@ class JointFilter(Filter):
         result = super()._map(partial(_with_time_last, function), values.swapaxes(1, -1), **options)
         return relabel(result.swapaxes(1, -1), given)
 
-    def _apply(self, block: Array) -> Array:
-        return self._at_each_frequency(self._operator, self._series, block)
-
-    def _apply_adjoint(self, block: Array) -> Array:
-        return self._at_each_frequency(self._operator.adjoint, self._series.conj(), block)
-
     def _invert(self, tol: float, block: Array) -> Array:
         each = np.array([series_frame_bounds(column[:, None]) for column in self._series.T])
         bounds = float(each.min()), float(each.max())
@@ -204,7 +192,9 @@ class JointFilter(Filter):
         roots = None if roots is None else roots.repeat(self._n_times)
         return least_squares(self._action(), bounds, roots, tol, block)
 
-    def _at_each_frequency(self, operator: Operator, series: NDArray[Any], block: Array) -> Array:
+    def _apply(self, block: Array, adjoint: bool = False) -> Array:
+        operator = self._operator.adjoint if adjoint else self._operator
+        series = self._series.conj() if adjoint else self._series
         if self._is_complex:
             block = block.astype(np.promote_types(block.dtype, np.complex64), copy=False)
         fft, n, width = self._backend.fft, len(self._nodes), block.shape[1]

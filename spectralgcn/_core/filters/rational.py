@@ -37,11 +37,8 @@ def rational_filter(L: Laplacian, kernel: KernelLike, *, tol: float | None = Non
     ----------
     L
         The Laplacian. On a GPU the solves iterate on the card.
-    kernel
-        Any smooth function of λ, or a `kernels.Bank`, whose members share the solves.
-    tol
-        The greatest error of the response over the interval, relative to max |h|. The default is
-        1e-8, or 1e-2 for the piecewise bank designs.
+    kernel, tol
+        As in `spectral_filter`. The kernel must be smooth, and a bank's members share the solves.
 
     Returns
     -------
@@ -115,6 +112,7 @@ class RationalFilter(SeriesFilter):
     """A series in s = γx/(1 + γx), where x is λ above the lower end of L's interval."""
 
     _operator: Resolvent
+    _method = "rational"
 
     def __init__(
         self,
@@ -133,10 +131,6 @@ class RationalFilter(SeriesFilter):
         self._gamma, self._solve_tol, self._rounding = gamma, solve_tol, rounding
 
     @property
-    def method(self) -> str:
-        return "rational"
-
-    @property
     def n_solves(self) -> int:
         """The number of linear solves in a call."""
         return len(self._series) - 1
@@ -148,17 +142,14 @@ class RationalFilter(SeriesFilter):
     def _variable(self, offsets: Floats) -> Floats:
         return to_s(offsets, self._gamma)
 
-    def _apply(self, block: Array) -> Array:
-        return in_double(super()._apply, block)
-
-    def _apply_adjoint(self, block: Array) -> Array:
-        return in_double(super()._apply_adjoint, block)
+    def _apply(self, block: Array, adjoint: bool = False) -> Array:
+        return in_double(partial(self._sum, self._operator, adjoint=adjoint), block)
 
     def _invert(self, tol: float, block: Array) -> Array:
         # The iteration needs a filter that is linear to far below its own tolerance.
         exact = self._operator.with_tol(EPS)
-        apply, apply_adjoint = partial(self._sum, exact), partial(self._adjoint_sum, exact)
-        action = self._action()._replace(apply=apply, apply_adjoint=apply_adjoint)
+        apply = partial(self._sum, exact)
+        action = self._action()._replace(apply=apply, apply_adjoint=partial(apply, adjoint=True))
         return least_squares(action, self.frame_bounds, exact.similarity(), tol, block)
 
     def __repr__(self) -> str:
@@ -183,4 +174,4 @@ def set_up(f: RationalFilter, width: int) -> None:
 
 
 def count_solves(count: int) -> str:
-    return f"{count} solve{'s' * (count != 1)}"
+    return "1 solve" if count == 1 else f"{count} solves"

@@ -49,10 +49,6 @@ class SeriesFilter(Filter):
         self._error = error
 
     @property
-    def error_estimate(self) -> float:
-        return self._error
-
-    @property
     def frame_bounds(self) -> tuple[float, float]:
         """A and B, between which the sum of the members' squared gains lies on the interval."""
         return series_frame_bounds(self._series)
@@ -66,26 +62,14 @@ class SeriesFilter(Filter):
         """The operator's eigenvalues for those of L, each measured from its lower end."""
         return offsets
 
-    def _apply(self, block: Array) -> Array:
-        return self._sum(self._operator, block)
-
-    def _apply_adjoint(self, block: Array) -> Array:
-        return self._adjoint_sum(self._operator, block)
-
-    def _sum(self, operator: Operator, block: Array) -> Array:
+    def _sum(self, operator: Operator, block: Array, adjoint: bool = False) -> Array:
         block = promoted(block, operator)
+        if adjoint:
+            blocks = [block[..., j] for j in range(self._n_members)] if self._n_members else [block]
+            return clenshaw(operator.adjoint, self._domain, self._series.conj(), blocks)
         if self._n_members:
             return forward(operator, self._domain, self._series, block)
         return clenshaw(operator, self._domain, self._series, [block])
-
-    def _adjoint_sum(self, operator: Operator, block: Array) -> Array:
-        block = promoted(block, operator)
-        blocks = [block[..., j] for j in range(self._n_members)] if self._n_members else [block]
-        return clenshaw(operator.adjoint, self._domain, self._series.conj(), blocks)
-
-    def _invert(self, tol: float, block: Array) -> Array:
-        bounds, roots = series_frame_bounds(self._series), self._operator.similarity()
-        return least_squares(self._action(), bounds, roots, tol, block)
 
 
 class PolynomialFilter(SeriesFilter):
@@ -112,10 +96,6 @@ class PolynomialFilter(SeriesFilter):
         self._method = method
 
     @property
-    def method(self) -> str:
-        return self._method
-
-    @property
     def degree(self) -> int:
         """The degree of the polynomial, and the number of sparse products in a call."""
         return len(self._series) - 1
@@ -135,21 +115,13 @@ class PolynomialFilter(SeriesFilter):
         series = self._interval, self._coefficients, self._error, self._method
         return type(self)(operator, self._nodes, *series)
 
-    def _apply(self, block: Array) -> Array:
-        self._check_precision(block)
-        return super()._apply(block)
-
-    def _apply_adjoint(self, block: Array) -> Array:
-        self._check_precision(block)
-        return super()._apply_adjoint(block)
-
     def _single_rounding(self, block: Array) -> float:
         """What single precision may cost, as a share of the largest gain, at a high degree."""
         if self.degree <= _SAFE_DEGREE or block.dtype not in (np.float32, np.complex64):
             return 0.0
         return float(np.finfo(np.float32).eps) * steepness(self._series)
 
-    def _check_precision(self, block: Array) -> None:
+    def _apply(self, block: Array, adjoint: bool = False) -> Array:
         rounding = self._single_rounding(block)
         if rounding > _ROUNDING_TO_REPORT:
             warn(
@@ -157,6 +129,11 @@ class PolynomialFilter(SeriesFilter):
                 f"{rounding:.0e} of its largest gain. Pass the signal in double precision, or use "
                 "a normalized Laplacian."
             )
+        return self._sum(self._operator, block, adjoint)
+
+    def _invert(self, tol: float, block: Array) -> Array:
+        bounds, roots = series_frame_bounds(self._series), self._operator.similarity()
+        return least_squares(self._action(), bounds, roots, tol, block)
 
     def __repr__(self) -> str:
         details = f"degree {self.degree:,} on {self._interval}, error {self._error:.1e}"
@@ -193,15 +170,10 @@ class _NormalEquations:
     """
 
     def __init__(
-        self,
-        f: Action,
-        bounds: tuple[float, float],
-        roots: Floats | None,
-        tol: float,
-        rounding: float,
+        self, f: Action, bounds: tuple[float, float], roots: Floats | None, tol: float, eps: float
     ) -> None:
         self._filter = f
-        self._tol, self._max_ratio = max(tol, rounding), tol / EPS
+        self._tol, self._max_ratio = max(tol, eps), tol / EPS
         # Each solve aims well below tol, so that the first refinement can usually confirm it.
         self._inner_tol = self._tol / 32
         self._roots = None
@@ -209,9 +181,9 @@ class _NormalEquations:
             self._roots = f.backend.to_device(roots[:, None] / roots.max())
             # The plain norm of the error can exceed the scaled one by the spread of the scaling.
             self._inner_tol *= max(float(roots.min() / roots.max()), EPS)
-        self._on_interval = bounds
-        suffice = _ratio(*self._on_interval) <= self._max_ratio
-        self._least, self._greatest = self._on_interval if suffice else self._measure_bounds()
+        self._on_interval = self._least, self._greatest = bounds
+        if not _ratio(*bounds) <= self._max_ratio:
+            self._measure_bounds()
 
     def solve(self, y: Array) -> Array:
         """Solve, then solve again for the true residual: that correction shows the error."""
@@ -226,28 +198,27 @@ class _NormalEquations:
             x += correction
             if bool((_norms(f, correction) <= self._tol / 2 * size).all()):
                 return self._scaled(x, -1)
-        raise self._failure(self._least, self._greatest)
+        raise self._failure()
 
     def _correction(self, misfit: Array, size: Array) -> Array:
         f = self._filter
         iteration = ConjugateGradients(f.backend, self._product, self._synthesize(misfit))
         target = self._inner_tol * self._least * size
         if not iteration.run(lambda: _norms(f, iteration.residual) > target, _MAX_STEPS):
-            raise self._failure(self._least, self._greatest)
+            raise self._failure()
         return iteration.solution
 
-    def _measure_bounds(self) -> tuple[float, float]:
+    def _measure_bounds(self) -> None:
         """The bounds on the spectrum itself, which may well avoid the response's zeros."""
         f = self._filter
         probe = np.random.default_rng(0).standard_normal((f.n_rows, 1))
         probe = f.backend.to_device(probe.astype(complex if f.is_complex else float))
         with np.errstate(all="ignore"):  # A filter that overflows has an infinite ratio.
-            least, greatest, final = positive_extremes(
+            self._least, self._greatest, final = positive_extremes(
                 self._product, probe, self._max_ratio, _MAX_STEPS
             )
-        if not final or _ratio(least, greatest) > self._max_ratio:
-            raise self._failure(least, greatest)
-        return least, greatest
+        if not final or _ratio(self._least, self._greatest) > self._max_ratio:
+            raise self._failure()
 
     def _analyze(self, x: Array) -> Array:
         return self._scaled(self._filter.apply(self._scaled(x, -1)), 1)
@@ -264,12 +235,13 @@ class _NormalEquations:
         roots = self._roots if block.ndim == 2 else self._roots[..., None]
         return block * roots if power > 0 else block / roots
 
-    def _failure(self, least: float, greatest: float) -> ConvergenceError:
+    def _failure(self) -> ConvergenceError:
         return ConvergenceError(
             f"The filter cannot be inverted to tol={self._tol:g}: the ratio B/A of its frame "
             f"bounds is {_ratio(*self._on_interval):.1e} on its interval and at least "
-            f"{_ratio(least, greatest):.1e} on this graph, so it all but erases some frequencies. "
-            "Pass a tol= above 2.2e-16·B/A, or put it in a bank with its banks.complement."
+            f"{_ratio(self._least, self._greatest):.1e} on this graph, so it all but erases some "
+            "frequencies. Pass a tol= above 2.2e-16·B/A, or put it in a bank with its "
+            "banks.complement."
         )
 
 

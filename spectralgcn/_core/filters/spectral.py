@@ -158,14 +158,11 @@ class CheaperOfTwo(Filter):
         f = polynomial
         super().__init__(f._nodes, f._backend, f._interval, f._n_members, f._is_complex)
         self._polynomial, self._rational = polynomial, rational
+        self._error = max(polynomial.error_estimate, rational.error_estimate)
 
     @property
     def method(self) -> str:
         return self._cheaper(1).method
-
-    @property
-    def error_estimate(self) -> float:
-        return max(self._polynomial.error_estimate, self._rational.error_estimate)
 
     def response(self, lam: ArrayLike) -> NDArray[Any]:
         return self._cheaper(1).response(lam)
@@ -180,17 +177,11 @@ class CheaperOfTwo(Filter):
             return self._polynomial
         return self._rational
 
-    def _suited_to(self, block: Array) -> Approximation:
-        """In single precision a long polynomial loses digits that the solves keep."""
+    def _apply(self, block: Array, adjoint: bool = False) -> Array:
+        # In single precision a long polynomial loses digits that the solves keep.
         if self._polynomial._single_rounding(block) > _TOLERABLE_ROUNDING:
-            return self._rational
-        return self._cheaper(block.shape[1])
-
-    def _apply(self, block: Array) -> Array:
-        return self._suited_to(block)._apply(block)
-
-    def _apply_adjoint(self, block: Array) -> Array:
-        return self._suited_to(block)._apply_adjoint(block)
+            return self._rational._apply(block, adjoint)
+        return self._cheaper(block.shape[1])._apply(block, adjoint)
 
     def _invert(self, tol: float, block: Array) -> Array:
         return self._cheaper(1)._invert(tol, block)

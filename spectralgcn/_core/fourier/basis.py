@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from spectralgcn._backends import keep_on
 from spectralgcn._base.arrays import Array, Floats, Mask, read_only
 from spectralgcn._base.errors import warn
-from spectralgcn._core.fourier import accuracy
 from spectralgcn._core.fourier.eigenspaces import Eigenspaces
 from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
-from spectralgcn._numerics.eigen.light_nodes import filter_errors, has_light_nodes
+from spectralgcn._numerics.eigen.light_nodes import filter_errors, has_light_nodes, vector_errors
 from spectralgcn._numerics.eigen.problem import Eigenpairs
 from spectralgcn._numerics.operator import real_columns
 from spectralgcn._signals import as_signal, map_signal
 from spectralgcn._stored import Immutable
+
+_ERROR_TO_REPORT = 1e-5
 
 
 class FourierBasis(Immutable):
@@ -201,17 +202,33 @@ class Modes:
         """A host array on the backend in the precision of `dtype`, complex only if it was."""
         return self.backend.to_device(_in_precision(array, dtype))
 
+    def check_vectors(self, tol: float) -> None:
+        """Warn if the eigenvectors are wrong at a node of tiny mass, which residuals hide."""
+        if self._has_light_nodes:
+            self._warn_of_light_nodes(vector_errors(self.spectrum.hermitian, self.pairs), 100 * tol)
+
     def check_light_nodes(self, dtype: np.dtype) -> None:
         """Warn if a signal of this dtype would come back wrong at a node of tiny mass."""
         if not self._has_light_nodes:
             return
-        spectrum, precision = self.spectrum, np.finfo(dtype).dtype
+        matrix, precision = self.spectrum.hermitian, np.finfo(dtype).dtype
         if precision not in self._filter_errors:
-            self._filter_errors[precision] = filter_errors(
-                spectrum.hermitian, self.pairs, precision
-            )
+            self._filter_errors[precision] = filter_errors(matrix, self.pairs, precision)
         allowed = max(1e4 * float(np.finfo(precision).eps), 100 * self.pairs.residuals.max())
-        accuracy.warn_of_light_nodes(spectrum, self.nodes, self._filter_errors[precision], allowed)
+        self._warn_of_light_nodes(self._filter_errors[precision], allowed)
+
+    def _warn_of_light_nodes(self, errors: Floats, allowed: float) -> None:
+        """`allowed` is the error that the caller's own tolerance or precision explains."""
+        assert self.spectrum.mass is not None
+        if errors.max() > max(allowed, _ERROR_TO_REPORT):
+            mass = self.spectrum.mass[self.spectrum.operator.is_linked]
+            warn(
+                f"The masses (for a random walk, the degrees) run from {mass.min():.1e} to "
+                f"{mass.max():.1e}, so the eigenvectors may leave an error of "
+                f"{min(errors.max(), 1):.0e} at a weakly tied node, such as "
+                f"{self.nodes[int(errors.argmax())]!r}. Use chebyshev_filter, which is accurate "
+                "there, or the symmetric Laplacian."
+            )
 
     @cached_property
     def _has_light_nodes(self) -> bool:

@@ -8,8 +8,7 @@ import numpy as np
 
 from spectralgcn._base.checks import check_choice, check_integer, check_real
 from spectralgcn._base.errors import ConvergenceError, needs_extra, warn
-from spectralgcn._core.fourier import accuracy
-from spectralgcn._core.fourier.basis import FourierBasis
+from spectralgcn._core.fourier.basis import FourierBasis, modes_of
 from spectralgcn._core.fourier.eigenspaces import Eigenspaces
 from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
 from spectralgcn._numerics.eigen.eigenpairs import (
@@ -18,7 +17,6 @@ from spectralgcn._numerics.eigen.eigenpairs import (
     dense_eigenpairs,
     rounding_errors,
 )
-from spectralgcn._numerics.eigen.light_nodes import has_light_nodes, vector_errors
 from spectralgcn._numerics.eigen.problem import FINEST_TOL, Eigenpairs
 
 DENSE_UP_TO = 1500
@@ -127,12 +125,14 @@ def find_basis(
     _fix_signs(spectrum, pairs)
     basis = FourierBasis(L, pairs, which)
     if blur:
-        accuracy.warn_of_rounding(spectrum, blur)
+        warn(
+            f"The smaller eigenvalues may be off by {blur:.0e}, too much to tell them apart: "
+            f"{spectrum.describe_weights()}. Cap the heaviest weights or merge the nodes "
+            "that they join, and drop the edges of negligible weight."
+        )
     elif not finished:
         _report_unconverged(basis, tol)
-    if has_light_nodes(spectrum.hermitian):
-        errors = vector_errors(spectrum.hermitian, pairs)
-        accuracy.warn_of_light_nodes(spectrum, L.graph.nodes, errors, 100 * tol)
+    modes_of(basis).check_vectors(tol)
     return basis
 
 
@@ -186,7 +186,7 @@ def _warn_of_cut(spectrum: Spectrum, pairs: Eigenpairs, largest: bool) -> None:
     k, inside, value = len(pairs.values) - 1, spaces.sizes[edge] - 1, spaces.values[edge]
     what = f"the eigenspace of {value:.6g}"
     if spectrum.null_space.dimension and 0 < value < spaces.highs[edge] * (1 - _BLURRED):
-        what = f"eigenvalues too near 0 to tell apart ({accuracy.describe_weights(spectrum)})"
+        what = f"eigenvalues too near 0 to tell apart ({spectrum.describe_weights()})"
     lower = f", or k={k - inside:,}" if k > inside else ""
     warn(
         f"k={k:,} cuts through {what}, so the {inside:,} of its vectors in the basis are an "

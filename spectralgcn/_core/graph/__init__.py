@@ -5,7 +5,7 @@
 """
 
 from spectralgcn._core.graph.adjacency import MAX_SIZE
-from spectralgcn._core.graph.digraph import DiGraph, as_digraph, is_directed, out_degrees
+from spectralgcn._core.graph.digraph import DiGraph
 from spectralgcn._core.graph.graph import (
     Graph,
     GraphLike,
@@ -15,4 +15,3 @@ from spectralgcn._core.graph.graph import (
     loop_weights,
     without_loops,
 )
-from spectralgcn._core.graph.sources import labelled_matrix

@@ -5,11 +5,10 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import Integers, Rows, without_diagonal
+from spectralgcn._base.arrays import Floats, Integers, Rows, without_diagonal
 from spectralgcn._base.checks import check_choice
 from spectralgcn._base.errors import warn
 from spectralgcn._core.graph.partitioned import refuse_partitioned
@@ -110,8 +109,13 @@ def clean_adjacency(matrix: Any, nodes: Sequence[Hashable], symmetrize: str | No
     adjacency.sum_duplicates()
     transposed = adjacency.T.tocsr()
     if symmetrize == "sum" or not _are_identical(adjacency, transposed):
-        if symmetrize is None:
-            _check_nearly_symmetric(adjacency, nodes, matrix)
+        if symmetrize is None and (fault := describe_asymmetry(adjacency, nodes, matrix)):
+            arcs = without_diagonal(adjacency).astype(bool)
+            raise DirectedGraphError(
+                f'The graph is directed: {fault}. Pass symmetrize="mean", "max" or "sum" to Graph '
+                f"or read_graph to make it undirected. {_OTHER_OPERATORS}",
+                is_one_way=arcs.multiply(arcs.T).nnz == 0,
+            )
         adjacency = SYMMETRIZERS[symmetrize or "mean"](adjacency, transposed)
     return compact(adjacency)
 
@@ -186,7 +190,8 @@ def check_weights(matrix: Any, nodes: Sequence[Hashable], *, signed: bool) -> No
     raise ValueError(f"{fact}. Remove that edge, or correct it.{hint}")
 
 
-def checked_degrees(degrees: NDArray[Any], nodes: Sequence[Hashable]) -> NDArray[Any]:
+def row_sums(adjacency: csr_array, nodes: Sequence[Hashable]) -> Floats:
+    degrees = adjacency @ np.ones(len(nodes))
     if degrees.max() > 1e300:
         raise ValueError(
             f"The degree of node {nodes[int(degrees.argmax())]!r} is above 1e300, "
@@ -199,20 +204,8 @@ def _are_identical(a: csr_array, b: csr_array) -> bool:
     return all(map(np.array_equal, (a.indptr, a.indices, a.data), (b.indptr, b.indices, b.data)))
 
 
-def _check_nearly_symmetric(adjacency: csr_array, nodes: Sequence[Hashable], source: Any) -> None:
-    if entry := find_asymmetry(adjacency, source):
-        i, j = entry
-        arcs = without_diagonal(adjacency).astype(bool)
-        raise DirectedGraphError(
-            f"The graph is directed: ({nodes[i]!r}, {nodes[j]!r}) weighs {adjacency[i, j]} but "
-            f'({nodes[j]!r}, {nodes[i]!r}) weighs {adjacency[j, i]}. Pass symmetrize="mean", "max" '
-            f'or "sum" to Graph or read_graph to make it undirected. {_OTHER_OPERATORS}',
-            is_one_way=arcs.multiply(arcs.T).nnz == 0,
-        )
-
-
-def find_asymmetry(matrix: csr_array, source: Any) -> tuple[int, int] | None:
-    """An entry that differs from its mirror image by more than rounding.
+def describe_asymmetry(matrix: csr_array, nodes: Sequence[Hashable], source: Any) -> str | None:
+    """An entry that differs from its mirror image by more than rounding, in words.
 
     `source` is the container that the matrix was copied from, whose precision sets the rounding.
     """
@@ -227,4 +220,8 @@ def find_asymmetry(matrix: csr_array, source: Any) -> tuple[int, int] | None:
     excess = (abs(matrix - mirrored) - eps**0.75 * larger).tocoo()
     degrees = larger.sum(axis=1)
     beyond = excess.data > eps * np.minimum(degrees[excess.row], degrees[excess.col])
-    return (int(excess.row[beyond][0]), int(excess.col[beyond][0])) if beyond.any() else None
+    if not beyond.any():
+        return None
+    i, j = excess.row[beyond][0], excess.col[beyond][0]
+    pair = nodes[i], nodes[j]
+    return f"{pair!r} weighs {matrix[i, j]} but {pair[::-1]!r} weighs {matrix[j, i]}"

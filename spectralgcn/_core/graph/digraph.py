@@ -3,16 +3,10 @@
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from spectralgcn._base.arrays import Floats
 from spectralgcn._base.checks import check_choice
-from spectralgcn._core.graph.adjacency import (
-    SYMMETRIZERS,
-    check_weights,
-    checked_degrees,
-)
+from spectralgcn._core.graph.adjacency import SYMMETRIZERS
 from spectralgcn._core.graph.edges import Edges, edge_matrix, listed_edges
 from spectralgcn._core.graph.foreign import edge_index_edges, networkx_edges
 from spectralgcn._core.graph.graph import BaseGraph, Graph, GraphLike
@@ -110,17 +104,3 @@ def digraph_from_numbered(edges: Edges, duplicates: str | None) -> DiGraph:
     directed = edges.directed is not False
     matrix = edge_matrix(edges, directed=directed, duplicates=duplicates, signed=True)
     return DiGraph(matrix, nodes=edges.nodes, coords=edges.coords)
-
-
-def is_directed(graph: DiGraph) -> bool:
-    return (graph.adjacency != graph.adjacency.T).nnz > 0
-
-
-def out_degrees(graph: DiGraph) -> Floats:
-    """The weight that leaves each node. A negative weight is an error here."""
-    check_weights(graph.adjacency, graph.nodes, signed=False)
-    return checked_degrees(graph.adjacency @ np.ones(graph.n_nodes), graph.nodes)
-
-
-def as_digraph(graph: GraphLike) -> DiGraph:
-    return graph if isinstance(graph, DiGraph) else DiGraph(graph)

@@ -22,10 +22,10 @@ from spectralgcn._core.graph.adjacency import (
     as_square_matrix,
     canonical,
     check_weights,
-    checked_degrees,
     clean_adjacency,
     compact,
     reordered,
+    row_sums,
 )
 from spectralgcn._core.graph.edges import Edges, edge_matrix, listed_edges
 from spectralgcn._core.graph.foreign import Parts, edge_index_edges, networkx_edges
@@ -134,7 +134,7 @@ class Graph(BaseGraph):
 
     def _store(self, adjacency: csr_array, nodes: Sequence[Hashable], coords: Any) -> None:
         super()._store(adjacency, nodes, coords)
-        self._degrees: Floats = checked_degrees(adjacency @ np.ones(len(nodes)), nodes)
+        self._degrees: Floats = row_sums(adjacency, nodes)
 
     @classmethod
     def from_edges(

@@ -81,7 +81,12 @@ def read_matrix(source: Any, name: str, masked: float = 0) -> Parts:
             "labels use Graph.from_edges, and for a dict of neighbours networkx.Graph."
         )
     if is_table(source) and source.ndim == 2:
-        _refuse_edge_table(source)
+        lists_edges = "source" in source.columns and "source" not in source.index
+        if source.shape[0] != source.shape[1] or lists_edges:
+            raise ValueError(
+                f"A DataFrame must be a square adjacency matrix, got shape {source.shape}. "
+                'For a list of edges use Graph.from_edges(frame[["source", "target"]]).'
+            )
     try:
         contents = unpack(source, name)
     except TypeError as error:
@@ -121,12 +126,3 @@ def _columns_as_rows(
 def _host_matrix(values: Any, name: str, masked: float = 0) -> Any:
     values = host_weights(values, name)
     return np.where(values.mask, masked, values.data) if np.ma.isMaskedArray(values) else values
-
-
-def _refuse_edge_table(frame: Any) -> None:
-    lists_edges = "source" in frame.columns and "source" not in frame.index
-    if frame.shape[0] != frame.shape[1] or lists_edges:
-        raise ValueError(
-            f"A DataFrame must be a square adjacency matrix, got shape {frame.shape}. "
-            'For a list of edges use Graph.from_edges(frame[["source", "target"]]).'
-        )

@@ -1,6 +1,7 @@
 """The Laplacian as users hold it."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -44,10 +45,9 @@ class Laplacian(Immutable):
     def __init__(self, graph: Graph, kind: str, spectrum: Spectrum) -> None:
         self._graph = graph
         self._kind = kind
-        is_current = isinstance(spectrum, Spectrum)
-        self._spectrum: Spectrum = (
-            spectrum if is_current else upgraded_spectrum(graph, kind, spectrum)
-        )
+        if not isinstance(spectrum, Spectrum):
+            spectrum = upgraded_spectrum(graph, kind, spectrum)
+        self._spectrum = spectrum
 
     @classmethod
     def from_matrix(
@@ -62,23 +62,10 @@ class Laplacian(Immutable):
 
         Its eigenpairs are those of S·u = λ·M·u, and its eigenvalues may be negative.
 
-        Parameters
-        ----------
-        S
-            An n × n matrix, sparse or dense, real or complex. It is copied. A DataFrame's labels
-            become the nodes.
-        mass
-            One positive number for each node, or a diagonal matrix. The default is all ones. It
-            is matched by label if it has labels, and otherwise follows the order of `nodes`.
-        nodes
-            A distinct label for each row, as in `DiGraph`.
-        backend
-            ``"numpy"``, ``"cupy"`` or ``"auto"``, as in `laplacian`.
-
-        Returns
-        -------
-        Laplacian
-            Of the kind ``"matrix"``.
+        S is sparse or dense, real or complex, and is copied. `mass` is one positive number for each
+        node, or a diagonal matrix, by default the identity. It is matched by label if it has
+        labels, and otherwise follows the order of the nodes. These come from a DataFrame's labels
+        and `nodes`, as in `Graph`. `backend` is as in `laplacian`, and the kind is ``"matrix"``.
 
         Examples
         --------
@@ -145,21 +132,9 @@ class Laplacian(Immutable):
 
     def as_linear_operator(self) -> "LinearOperator":
         """L and its adjoint for SciPy's iterative solvers. The products run on L's backend."""
-        from scipy.sparse.linalg import LinearOperator  # Slow to import, and seldom needed.
-
         operator = self._spectrum.operator
-
-        def apply_adjoint(y: Any) -> Any:
-            return self._multiply(operator.adjoint, y)
-
-        return LinearOperator(
-            self.shape,
-            matvec=self.__matmul__,
-            matmat=self.__matmul__,
-            rmatvec=apply_adjoint,
-            rmatmat=apply_adjoint,
-            dtype=operator.dtype,
-        )
+        adjoint = partial(self._multiply, operator.adjoint)
+        return linear_operator(self.shape, self.__matmul__, adjoint, operator.dtype.kind == "c")
 
     def to(self, backend: str) -> "Laplacian":
         """The Laplacian on the backend ``"numpy"``, ``"cupy"`` or ``"auto"``."""
@@ -208,11 +183,21 @@ def laplacian(graph: GraphLike, kind: str | None = None, *, backend: str = "nump
         warn_of_pygsp_kind(graph)
         kind = "combinatorial"
     check_choice("kind", kind, KINDS)
+    kind = str(kind)
     if isinstance(graph, GraphInParts):
-        return graph.laplacian(str(kind), backend)
-    kind, device = str(kind), get_backend(backend)
-    graph = as_graph(graph)
+        return graph.laplacian(kind, backend)
+    device, graph = get_backend(backend), as_graph(graph)
     return Laplacian(graph, kind, standard_spectrum(graph, kind, device))
+
+
+def linear_operator(
+    shape: tuple[int, int], apply: Callable[..., Any], adjoint: Callable[..., Any], is_complex: bool
+) -> "LinearOperator":
+    """SciPy's operator, from two functions that each take a vector or a matrix."""
+    from scipy.sparse.linalg import LinearOperator  # Slow to import, and seldom needed.
+
+    dtype = np.complex128 if is_complex else np.float64
+    return LinearOperator(shape, apply, adjoint, matmat=apply, rmatmat=adjoint, dtype=dtype)
 
 
 def spectrum_of(L: Any, *, may_be_partitioned: bool = False) -> Spectrum:

@@ -7,8 +7,9 @@ import numpy as np
 
 from spectralgcn._backends.protocol import Backend
 from spectralgcn._base.arrays import Floats, without_diagonal
-from spectralgcn._core.graph import Graph, labelled_matrix
-from spectralgcn._core.graph.adjacency import canonical, find_asymmetry, warn_of_lost_gradient
+from spectralgcn._core.graph import Graph
+from spectralgcn._core.graph.adjacency import canonical, describe_asymmetry, warn_of_lost_gradient
+from spectralgcn._core.graph.sources import labelled_matrix
 from spectralgcn._core.laplacian.spectrum import Spectrum
 from spectralgcn._core.laplacian.standard import magnitude_graph, scaled_operator
 from spectralgcn._signals import host_values
@@ -21,12 +22,10 @@ def matrix_parts(
     source: Any, mass: Any, nodes: Iterable[Hashable] | None, backend: Backend
 ) -> tuple[Graph, Spectrum]:
     matrix, labels = labelled_matrix(source, nodes, "S")
-    if (pair := find_asymmetry(matrix, source)) is not None:
-        i, j = pair
+    if fault := describe_asymmetry(matrix, labels, source):
         raise ValueError(
-            f"S must be symmetric or Hermitian, but its entry ({labels[i]!r}, {labels[j]!r}) is "
-            f"{matrix[i, j]} and ({labels[j]!r}, {labels[i]!r}) is {matrix[j, i]}. For M⁻¹S, pass "
-            "S and mass= separately. For a directed graph, use magnetic_laplacian or gcn_filter."
+            f"S must be symmetric or Hermitian, but in it {fault}. For M⁻¹S, pass S and mass= "
+            "separately. For a directed graph, use magnetic_laplacian or gcn_filter."
         )
     matrix = canonical(matrix / 2 + matrix.conj().T / 2)
     ones = np.ones(len(labels))

@@ -14,7 +14,7 @@ from spectralgcn._core.laplacian.laplacian import Laplacian
 from spectralgcn._core.laplacian.spectrum import Spectrum
 from spectralgcn._core.laplacian.standard import magnitude_graph, scaled_operator
 from spectralgcn._numerics.edge_form import EdgeForm
-from spectralgcn._signals import containers
+from spectralgcn._signals.containers import plain_array, unpack
 
 _RIGHT_ANGLES = 1e-13
 """A sum of cotangents below this is the rounding of 0, as on the diagonal of a rectangle."""
@@ -106,7 +106,7 @@ def _cotangent_weights(points: Floats, corners: Rows) -> tuple[csr_array, Floats
 
 
 def checked_faces(faces: Any, n: int) -> Rows:
-    corners = containers.plain_array(containers.unpack(faces, "faces").values, "faces")
+    corners = plain_array(unpack(faces, "faces").values, "faces")
     if corners.ndim != 2 or corners.shape[1] != 3 or len(corners) == 0:
         raise ValueError(
             f"faces must have shape (m, 3), with a row for each triangle, got {corners.shape}. "

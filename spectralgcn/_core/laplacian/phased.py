@@ -10,8 +10,8 @@ from spectralgcn._backends import get_backend
 from spectralgcn._base.arrays import Floats, Mask, row_of_each_entry, without_diagonal
 from spectralgcn._base.checks import check_choice, check_real
 from spectralgcn._base.errors import warn
-from spectralgcn._core.graph import DiGraph, Graph, GraphLike, as_digraph
-from spectralgcn._core.graph.adjacency import SYMMETRIZERS, canonical, find_asymmetry
+from spectralgcn._core.graph import DiGraph, GraphLike
+from spectralgcn._core.graph.adjacency import SYMMETRIZERS, canonical, describe_asymmetry
 from spectralgcn._core.laplacian.laplacian import Laplacian
 from spectralgcn._core.laplacian.standard import KINDS, degree_spectrum, magnitude_graph
 
@@ -36,12 +36,10 @@ def signed_laplacian(
     ----------
     graph
         A `DiGraph`, or anything that it accepts, such as a correlation matrix.
-    kind
-        How to normalize by D, as in `laplacian`.
+    kind, backend
+        As in `laplacian`, with this D.
     symmetrize
         How to make a directed graph undirected, as in `Graph`.
-    backend
-        As in `laplacian`.
 
     Returns
     -------
@@ -56,7 +54,7 @@ def signed_laplacian(
     """
     check_choice("kind", kind, KINDS)
     check_choice("symmetrize", symmetrize, [None, *SYMMETRIZERS])
-    arcs = as_digraph(graph)
+    arcs = graph if isinstance(graph, DiGraph) else DiGraph(graph)
     weights = _undirected_weights(arcs, symmetrize, graph)
     links, loops = without_diagonal(weights), weights.diagonal()
     null = _null_phases(links, links.data < 0, 0.5, excluded=loops < 0).real
@@ -79,10 +77,8 @@ def magnetic_laplacian(
     q
         The fraction of a full turn that the phase makes along an arc. 0 ignores the directions. A
         directed cycle of n nodes is smoothest where q·n is a whole number.
-    kind
-        How to normalize by D, as in `laplacian`.
-    backend
-        As in `laplacian`.
+    kind, backend
+        As in `laplacian`, with this D.
 
     Returns
     -------
@@ -97,7 +93,7 @@ def magnetic_laplacian(
     """
     check_choice("kind", kind, KINDS)
     q = check_real("q", q)
-    arcs = as_digraph(graph)
+    arcs = graph if isinstance(graph, DiGraph) else DiGraph(graph)
     weights = arcs.symmetrized("mean").adjacency
     links = without_diagonal(weights)
     directions = np.zeros(links.nnz, np.int64)
@@ -119,7 +115,7 @@ def _laplacian(
     kind: str,
     backend: str,
 ) -> Laplacian:
-    graph: Graph = magnitude_graph(links, arcs.nodes, arcs.coords)
+    graph = magnitude_graph(links, arcs.nodes, arcs.coords)
     # A self-loop of weight w adds |w| to the degree, and so |w| − w to the diagonal of D − A.
     diagonal, degrees = graph.degrees + (abs(loops) - loops), graph.degrees + abs(loops)
     spectrum = degree_spectrum(links, diagonal, degrees, kind, get_backend(backend), null)
@@ -127,13 +123,9 @@ def _laplacian(
 
 
 def _undirected_weights(arcs: DiGraph, symmetrize: str | None, source: Any) -> csr_array:
-    weights, nodes = arcs.adjacency, arcs.nodes
-    if symmetrize is None and (pair := find_asymmetry(weights, source)) is not None:
-        i, j = pair
-        raise ValueError(
-            f"The graph is directed: ({nodes[i]!r}, {nodes[j]!r}) weighs {weights[i, j]} but "
-            f'({nodes[j]!r}, {nodes[i]!r}) weighs {weights[j, i]}. Pass symmetrize="mean" or "sum".'
-        )
+    weights = arcs.adjacency
+    if symmetrize is None and (fault := describe_asymmetry(weights, arcs.nodes, source)):
+        raise ValueError(f'The graph is directed: {fault}. Pass symmetrize="mean" or "sum".')
     undirected = canonical(SYMMETRIZERS[symmetrize or "mean"](weights, weights.T.tocsr()))
     if symmetrize == "max" and (lost := (abs(weights) + abs(weights).T).nnz - undirected.nnz):
         warn(

@@ -127,6 +127,12 @@ class Spectrum:
         solver = self.solver(1 / gamma - self.interval.lower)
         return Resolvent(self.operator, self.roots, solver, gamma, tol, rounding)
 
+    def describe_weights(self) -> str:
+        """The cause of a warning about eigenvalues that are tiny beside the largest."""
+        weights = abs(self.operator.matrix.links.data)
+        span = f"from {weights.min(initial=np.inf):.1e} to {weights.max(initial=0):.1e}"
+        return f"the weights run {span}, and the eigenvalues up to {self.interval.radius:.1e}"
+
     def forget_solver(self) -> None:
         self.solver.kept = None
 

@@ -75,14 +75,10 @@ def scaled_operator(
 
     `magnitude` is about its largest entry, if that may lie off the diagonal.
     """
-    is_complex = links.dtype.kind == "c"
+    kind = ComplexOperator if links.dtype.kind == "c" else SparseOperator
     matrix = ScaledAdjacency(links, diagonal, -rows, columns)
-    return (ComplexOperator if is_complex else SparseOperator)(
-        matrix,
-        backend,
-        symmetric=np.array_equal(rows, columns),
-        magnitude=magnitude or diagonal.max(),
-    )
+    symmetric = np.array_equal(rows, columns)
+    return kind(matrix, backend, symmetric=symmetric, magnitude=magnitude or diagonal.max())
 
 
 def magnitude_graph(matrix: csr_array, nodes: Sequence[Hashable] | None, coords: Any) -> Graph:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 import spectralgcn as sg
 from spectralgcn import DiGraph
-from spectralgcn._core.graph import as_digraph, labelled_matrix
+from spectralgcn._core.graph.sources import labelled_matrix
 
 A = np.array([[1, 2, 0], [-3, 0, 4], [0, 0, 0]])
 NAMES = ("a", "b", "c")
@@ -44,8 +44,8 @@ def test_an_undirected_edge_is_two_arcs():
     for graph in DiGraph(signed), DiGraph.from_networkx(signed):
         assert_array_equal(dense(graph), [[0, -2], [-2, 0]])
     path = sg.graphs.path(3)
-    assert_array_equal(dense(as_digraph(path)), dense(path))
-    assert_array_equal(as_digraph(path).coords, path.coords)
+    assert_array_equal(dense(sg.DiGraph(path)), dense(path))
+    assert_array_equal(sg.DiGraph(path).coords, path.coords)
 
 
 def test_repeated_arcs():

@@ -80,7 +80,7 @@ def test_the_matrix_and_the_mass_are_matched_by_label():
 @pytest.mark.parametrize(
     ("S", "mass", "message"),
     [
-        ([[1, 2], [3, 1]], None, r"Hermitian, but its entry \(0, 1\) is 2"),
+        ([[1, 2], [3, 1]], None, r"Hermitian, but in it \(0, 1\) weighs 2"),
         ([[1, 1j], [1j, 1]], None, "Hermitian"),
         ([[1j]], None, "Hermitian"),
         ([[1, np.nan], [np.nan, 1]], None, "finite"),
