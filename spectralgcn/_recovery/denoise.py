@@ -29,8 +29,8 @@ from spectralgcn._recovery.smoothing import Smoother, check_semidefinite
 from spectralgcn._recovery.total_variation import TotalVariation
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.containers import plain_array
-from spectralgcn._signals.door import matched_signal, reduce_columns
-from spectralgcn._signals.matching import for_columns_of
+from spectralgcn._signals.door import checked_shape, reduce_columns
+from spectralgcn._signals.matching import for_columns_of, match_nodes
 from spectralgcn.banks import meyer
 from spectralgcn.kernels._kernel import KernelLike, as_kernel, target_of, traits_of
 
@@ -181,7 +181,8 @@ def _checked_taus(L: Laplacian, tau: Any, y: Any) -> Floats:
     checked = [check_real("tau", value, at_least=0) for value in given.ravel().tolist()]
     shape = ()
     if given.ndim:
-        shape = matched_signal(y, spectrum_of(L).backend, L.graph.nodes).values.shape[1:]
+        values = match_nodes(y, L.graph.nodes, "y").values
+        shape = checked_shape(values, spectrum_of(L).backend, L.graph.nodes, "y")[1:]
     if given.shape != shape:
         raise ValueError(
             f"tau must be one number, or one for each column of y in shape {shape}, got shape "

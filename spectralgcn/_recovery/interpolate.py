@@ -12,7 +12,7 @@ from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._recovery.smoothing import Smoother, Unbender
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.containers import is_data_array, is_mapping, is_table
-from spectralgcn._signals.door import check_rows
+from spectralgcn._signals.door import checked_shape
 from spectralgcn._signals.matching import match_nodes
 from spectralgcn._signals.results import relabel
 from spectralgcn._signals.selection import encode_classes, node_mask
@@ -75,8 +75,7 @@ def interpolate(
     if mask.ndim == 1:
         fill = partial(fill, mask=mask[:, None])
     else:
-        beside, shape = mask, np.shape(given.values)
-        check_rows(shape, len(nodes), "y")
+        beside, shape = mask, checked_shape(given.values, backend, nodes, "y")
         if mask.shape != shape:
             raise ValueError(
                 f"known must have shape ({len(nodes)},) or y's shape {shape}, got {mask.shape}."

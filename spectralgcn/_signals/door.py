@@ -188,6 +188,16 @@ def checked_signal(
     return array
 
 
+def checked_shape(
+    values: Any, backend: Backend, nodes: Sequence[Hashable], name: str
+) -> tuple[int, ...]:
+    """The shape of whatever `checked_signal` takes, without computing lazy values."""
+    if not is_lazy(values):
+        return checked_signal(values, backend, nodes, name, allow_nan=True).shape
+    check_rows(values.shape, len(nodes), name)
+    return values.shape
+
+
 def check_fits(
     result: Array, backend: Backend, name: str, hint: str = "", allow_nan: bool = False
 ) -> None:
