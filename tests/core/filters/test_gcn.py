@@ -116,5 +116,5 @@ def test_bad_arguments(make, options, error, message):
 
 @pytest.mark.parametrize("make", [sg.gcn_filter, sg.first_order_filter])
 def test_a_laplacian_is_no_graph(make):
-    with pytest.raises(TypeError, match=r"got a Laplacian\. Pass L\.graph"):
+    with pytest.raises(TypeError, match=r"got a Laplacian\..* L\.graph for its graph"):
         make(sg.laplacian(WORKED))
