@@ -81,3 +81,10 @@ def test_the_gpu():
             make(graph, backend="cupy")
         with pytest.raises(ValueError, match="parts run on the CPU"):
             make(graph).to("cupy")
+
+
+def test_the_cpu_is_accepted_and_a_filter_shows_its_parts():
+    L, f = sg.laplacian(knn()[1]), sg.gcn_filter(knn()[1])
+    assert L.to("numpy") is L
+    assert f.to("auto") is f
+    assert repr(f).endswith(", 3 parts)")
