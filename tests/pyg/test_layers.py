@@ -307,6 +307,12 @@ def test_a_pruned_layer_trains_as_in_pyg(name, width):
     assert_close(*(results(layer, x, EDGES) for layer in layers))
 
 
+def test_a_graph_that_is_not_normalized_is_not_cached_as_in_pyg():
+    layers, x = pair("GCNConv", (4, 2), {"cached": True, "normalize": False}), random(N, 4)
+    for edge_index in EDGES, EDGES.flip(0):
+        assert_close(*(layer(x, edge_index) for layer in layers))
+
+
 def test_the_cached_graph_can_be_dropped_as_in_pyg():
     layers, x = pair("GCNConv", (4, 2), {"cached": True}), random(N, 4)
     for layer in layers:
