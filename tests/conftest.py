@@ -5,8 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from spectralgcn._backends.cpu import backend as cpu
-from spectralgcn._backends.cuda import load_cupy, why_unusable
-from spectralgcn._numerics.solve import Solver, nodewise, solver
+from spectralgcn._backends.cuda.runtime import load_cupy, why_unusable
+from spectralgcn._numerics.solve import nodewise, solver
+from spectralgcn._numerics.solve.solver import Solver
 from tests import emulation
 
 settings.register_profile(

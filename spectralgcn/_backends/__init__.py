@@ -2,19 +2,12 @@
 
 from collections.abc import Callable
 
-from spectralgcn._backends.cpu import NumpyBackend
-from spectralgcn._backends.cuda import (
-    CupyBackend,
-    DeviceConstants,
-    describe_device,
-    load_cupy,
-    why_unusable,
-)
+from spectralgcn._backends.cpu.backend import NumpyBackend
+from spectralgcn._backends.cuda.backend import CupyBackend
+from spectralgcn._backends.cuda.runtime import DeviceConstants, load_cupy, why_unusable
 from spectralgcn._backends.protocol import Backend
 from spectralgcn._base.arrays import Array
 from spectralgcn._base.checks import check_choice
-
-__all__ = ["describe_device", "get_backend", "keep_on", "load_cupy", "why_unusable"]
 
 
 def get_backend(name: str) -> Backend:

@@ -1,16 +1,12 @@
-"""Products on the host with edges that are never prepared as a matrix.
-
-A layer's list of edges is used too seldom to repay sorting it, and a worker's part of a graph has
-only some of the rows.
-"""
+"""The product on the host with a layer's list of edges, used too seldom to repay sorting it."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array
 
-from spectralgcn._backends.cpu.reference import with_accurate_sums
+from spectralgcn._backends.cpu.backend import numba_is_enabled
 from spectralgcn._base.threads import for_each, thread_count
 
 COMPILED_FROM = 100_000
@@ -32,7 +28,7 @@ def listed_product(
     """scale·M·signal for a real (n, width) signal. The ends of the edges must all be below n."""
     n, work = len(signal), len(sources) * signal.shape[1]
     weights = np.ascontiguousarray(weights, signal.dtype)
-    if work < COMPILED_FROM or not _numba_is_enabled():
+    if work < COMPILED_FROM or not numba_is_enabled():
         matrix = coo_array((scale * weights, (targets, sources)), (n, n))
         return (matrix @ signal).reshape(signal.shape)
     from spectralgcn._backends.cpu.native.products import compile_scatter
@@ -48,20 +44,3 @@ def listed_product(
 
     for_each(fill, range(parts))
     return result
-
-
-def _numba_is_enabled() -> bool:
-    from spectralgcn._backends.cpu.native.jit import is_enabled
-
-    return is_enabled()
-
-
-def compiled_step(dtype: np.dtype, width: int) -> Any:
-    from spectralgcn._backends.cpu.native.products import compile_step  # It loads Numba.
-
-    return compile_step(dtype, width)
-
-
-def scipy_product(rows: csr_array, block: NDArray[Any]) -> NDArray[Any]:
-    """rows·block, with a hub's long sum taken accurately."""
-    return with_accurate_sums(rows, block.dtype) @ block

@@ -32,6 +32,12 @@ class Steps:
     gather: Floats | None = None
     scatter: Floats | None = None
 
+    def tables(self) -> list[Floats]:
+        """The five fields in order, with a table of no columns for one that is absent."""
+        absent = np.empty((len(self.scale), 0))
+        terms = (absent if table is None else table for table in (self.gather, self.scatter))
+        return [self.scale, self.shift, self.carry, *terms]
+
 
 class Panel(Protocol):
     """Working memory for some columns of a signal, in whatever layout suits the backend.
@@ -151,15 +157,13 @@ class PlainPanel:
     def run(self, steps: Steps) -> None:
         *terms, current = self._slots
         previous = self._previous
-        absent = np.empty((len(steps.scale), 0))
-        arrays = steps.scale, steps.shift, steps.carry, steps.gather, steps.scatter
-        factors = [(absent if array is None else array).tolist() for array in arrays]
+        factors = (table.tolist() for table in steps.tables())
         for scale, shift, carry, gather, scatter in zip(*factors, strict=True):
             if scale:
                 new = self._product(current, scale, shift)
             elif shift:
                 new = shift * current
-            else:
+            else:  # It may hold NaN, which no product with 0 would clear.
                 new = current.copy()
                 new[...] = 0
             if carry == -1:

@@ -3,7 +3,7 @@
 import platform
 import sys
 
-from spectralgcn._backends import describe_device, why_unusable
+from spectralgcn._backends.cuda.runtime import describe_device, why_unusable
 from spectralgcn._base.threads import thread_count
 from spectralgcn._stored import Stored
 

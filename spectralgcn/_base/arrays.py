@@ -1,11 +1,11 @@
 """Array types, read-only arrays for immutable values, and ways to walk an array in pieces."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_array
 
 Array: TypeAlias = Any
@@ -50,21 +50,28 @@ def without_diagonal(matrix: csr_array) -> csr_array:
     return links
 
 
-def cache_blocks(first: int, last: int) -> Iterator[slice]:
-    """Slices whose temporaries stay in the cache."""
-    return (slice(start, min(start + 32768, last)) for start in range(first, last, 32768))
+def inverse_permutation(order: Integers) -> Integers:
+    """The place of each item in `order`."""
+    position = np.empty_like(order)
+    position[order] = np.arange(len(order), dtype=order.dtype)
+    return position
 
 
-def aligned_empty(size: int) -> Floats:
-    """Uninitialized float64 numbers that start on a cache line."""
-    space = np.empty(size + 8)
-    return space[-space.ctypes.data % 64 // 8 :][:size]
+def aligned_empty(size: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Uninitialized numbers that start on a pair of cache lines."""
+    n_bytes = size * np.dtype(dtype).itemsize
+    memory = np.empty(n_bytes + 128, np.uint8)
+    return memory[-memory.ctypes.data % 128 :][:n_bytes].view(dtype)
+
+
+def slices(count: int, size: int) -> list[slice]:
+    """Ranges of up to `size` that cover `count` items."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def batches(count: int, size_of_each: int, at_least: int = 1) -> list[slice]:
     """Ranges that cover `count` items. Each fits in the cache, unless `at_least` items do not."""
-    step = max(at_least, _VALUES_IN_A_BATCH // max(size_of_each, 1))
-    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+    return slices(count, max(at_least, _VALUES_IN_A_BATCH // max(size_of_each, 1)))
 
 
 def with_columns(table: NDArray[Any], members: slice, values: NDArray[Any]) -> NDArray[Any]:

@@ -10,19 +10,19 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from spectralgcn._base.checks import check_integer
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _LEAST_RANGE, _LARGEST_RANGE = 10**5, 10**8
 """Operations in one call: enough to be worth a thread, and few enough for a prompt Ctrl-C."""
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
-_pool: ThreadPoolExecutor | None = None
-_pool_lock = threading.Lock()
-_preparation_lock = threading.Lock()
+_pool: ThreadPoolExecutor
+_preparation_lock: threading.Lock
 
 
 @contextmanager
@@ -72,7 +72,7 @@ def run_together(work: Callable[[int], None], at_most: int) -> None:
     try:
         with suppress(RuntimeError):  # No thread starts once the interpreter is shutting down.
             for number in range(1, min(thread_count(), at_most)):
-                tasks.append(_get_pool().submit(lambda home: shared[0](home), number))
+                tasks.append(_pool.submit(lambda home: shared[0](home), number))
         work(0)
     finally:
         started = [task for task in tasks if not task.cancel()]
@@ -82,22 +82,24 @@ def run_together(work: Callable[[int], None], at_most: int) -> None:
         task.result()
 
 
-def for_each(function: Callable[[Item], object], items: Iterable[Item]) -> None:
-    """Call `function` on each item, in any order and on any thread."""
-    pending = list(items)[::-1]
+def for_each(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """The results of `function` on the items. The calls run in any order and on any thread."""
+    pending = list(enumerate(items))[::-1]
+    results: list[Any] = [None] * len(pending)
 
     def work(_: int) -> None:
         try:
             while True:
                 try:
-                    item = pending.pop()
+                    place, item = pending.pop()
                 except IndexError:
                     return
-                function(item)
+                results[place] = function(item)
         finally:
             pending.clear()  # After an error or Ctrl-C, the others stop too.
 
     run_together(work, len(pending))
+    return results
 
 
 def for_row_ranges(function: Callable[[int, int], object], n_rows: int, cost: int) -> None:
@@ -115,19 +117,13 @@ def preparing() -> threading.Lock:
     return _preparation_lock
 
 
-def _get_pool() -> ThreadPoolExecutor:
-    global _pool
-    with _pool_lock:
-        if _pool is None:
-            _pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="spectralgcn")
-        return _pool
+def _start_afresh() -> None:
+    """A forked child has none of its parent's threads, not even one that held the lock."""
+    global _pool, _preparation_lock
+    _pool = ThreadPoolExecutor(os.cpu_count(), "spectralgcn")  # Threads start at their first task.
+    _preparation_lock = threading.Lock()
 
 
-def _forget_threads() -> None:
-    """A forked child has none of its parent's threads, not even those that held a lock."""
-    global _pool, _pool_lock, _preparation_lock
-    _pool, _pool_lock, _preparation_lock = None, threading.Lock(), threading.Lock()
-
-
+_start_afresh()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_threads)
+    os.register_at_fork(after_in_child=_start_afresh)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import Floats, row_of_each_entry
+from spectralgcn._base.arrays import Floats, row_of_each_entry, slices
 
 _CHUNK_ENTRIES = 2**20
 
@@ -45,21 +45,21 @@ class EdgeForm:
     def gram(self, block: Floats) -> Floats:
         """blockᵀ·S·block."""
         total = np.zeros((block.shape[1], block.shape[1]))
-        for (_, _, weights), differences in self._differences(block):
-            differences *= np.sqrt(weights)[:, None]
-            total += differences.T @ differences
+        for slopes in self._slopes(block):
+            total += slopes.T @ slopes
         return total
 
     def energies(self, block: Floats) -> Floats:
         """xᵀ·S·x for each column."""
         total = np.zeros(block.shape[1])
-        for (_, _, weights), differences in self._differences(block):
-            total += np.square(np.sqrt(weights)[:, None] * differences).sum(axis=0)
+        for slopes in self._slopes(block):
+            total += np.square(slopes).sum(axis=0)
         return total
 
-    def _differences(self, block: Floats) -> Iterator[tuple[list[Any], Floats]]:
-        values = block / self.scale[:, None]
-        size = max(_CHUNK_ENTRIES // max(block.shape[1], 1), 1024)
-        for first in range(0, len(self.edges.starts), size):
-            chunk: list[Any] = [part[first : first + size] for part in self.edges]
-            yield chunk, values[chunk[1]] - values[chunk[0]]
+    def _slopes(self, block: Floats) -> Iterator[Floats]:
+        """The differences times the roots of their weights, for some edges at a time."""
+        (starts, ends, weights), values = self.edges, block / self.scale[:, None]
+        for some in slices(len(starts), max(_CHUNK_ENTRIES // max(block.shape[1], 1), 1024)):
+            slopes = values[ends[some]] - values[starts[some]]
+            slopes *= np.sqrt(weights[some])[:, None]
+            yield slopes

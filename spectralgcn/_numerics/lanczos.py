@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
 from spectralgcn._base.arrays import Array, Floats
-from spectralgcn._numerics.operator import Operator
+from spectralgcn._numerics.operator import SparseOperator
 
 Product = Callable[[Array], Array]
 """A Hermitian matrix times an (n, width) block, as a new block."""
@@ -72,7 +72,7 @@ class Lanczos:
         return values, vectors[0] ** 2
 
 
-def seeded_lanczos(operator: Operator, n_steps: int) -> Lanczos:
+def seeded_lanczos(operator: SparseOperator, n_steps: int) -> Lanczos:
     """The recurrence on a Hermitian operator divided by its unit, from a standard normal vector."""
     parts = 2 if operator.dtype.kind == "c" else 1
     start = np.random.default_rng(0).standard_normal((operator.n, parts)).view(operator.dtype)
@@ -80,7 +80,9 @@ def seeded_lanczos(operator: Operator, n_steps: int) -> Lanczos:
     return Lanczos(product, operator.backend.to_device(start), n_steps)
 
 
-def extreme_ritz_value(operator: Operator, end: int, n_steps: int, tol: float = 1e-10) -> float:
+def extreme_ritz_value(
+    operator: SparseOperator, end: int, n_steps: int, tol: float = 1e-10
+) -> float:
     """The lowest (`end` = 0) or highest (−1) eigenvalue of a Hermitian operator, from inside.
 
     It stops after `n_steps`, or at a relative residual of `tol`.

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from functools import cached_property, partial
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,10 +29,6 @@ class Operator(Protocol):
     def backend(self) -> Backend: ...
 
     @property
-    def n_entries(self) -> int:
-        """The multiplications in a product with one column."""
-
-    @property
     def unit(self) -> float:
         """The size of its entries. Panels multiply by M/unit."""
 
@@ -45,42 +42,33 @@ class Operator(Protocol):
         """As `PreparedMatrix.panels`, for the real columns that `real_columns` gives."""
 
 
+@dataclass(eq=False, repr=False)
 class SparseOperator:
     """Prepares its matrix once for each precision, at first use, and pickles without that.
 
-    What is prepared is the matrix divided by `unit`, a power of two near its largest entry, so
-    that weights of any magnitude fit in float32.
+    What is prepared is the matrix divided by `unit`, a power of two near `magnitude`, its largest
+    entry, so that weights of any size fit in float32. Complex links must be Hermitian.
     """
 
-    dtype: np.dtype = np.dtype(np.float64)
+    matrix: ScaledAdjacency
+    backend: Backend
+    symmetric: bool
+    magnitude: float = 1.0
 
-    def __init__(
-        self, matrix: ScaledAdjacency, backend: Backend, *, symmetric: bool, magnitude: float = 1.0
-    ) -> None:
-        self.matrix = matrix
-        self.backend = backend
-        self.symmetric = symmetric
-        self.unit = 2.0 ** max(round(math.log2(magnitude)), -1000) if magnitude else 1.0
+    def __post_init__(self) -> None:
+        self.n, self.n_entries = self.matrix.n, self.matrix.n_entries
+        self.diagonal, self.dtype = self.matrix.diagonal, self.matrix.links.dtype
+        exponent = round(math.log2(self.magnitude)) if self.magnitude else 0
+        self.unit = 2.0 ** max(exponent, -1000)
         self._prepared: dict[np.dtype, PreparedMatrix] = {}
-        self._transposed: SparseOperator | None = None
 
     @property
-    def n(self) -> int:
-        return self.matrix.n
+    def adjoint(self) -> Self:
+        return self if self.symmetric else self._transposed
 
-    @property
-    def n_entries(self) -> int:
-        return self.matrix.n_entries
-
-    @property
-    def adjoint(self) -> "SparseOperator":
-        if self.symmetric:
-            return self
-        if self._transposed is None:
-            self._transposed = type(self)(
-                self.matrix.transposed(), self.backend, symmetric=False, magnitude=self.unit
-            )
-        return self._transposed
+    @cached_property
+    def _transposed(self) -> Self:
+        return replace(self, matrix=self.matrix.transposed())
 
     def similarity(self) -> Floats | None:
         """The positive diagonal S for which S·M·S⁻¹ is symmetric, or None if none is of use."""
@@ -88,16 +76,12 @@ class SparseOperator:
             return None
         return np.sqrt(abs(self.matrix.row_divisors)) / np.sqrt(self.matrix.column_divisors)
 
-    def symmetrized(self) -> "SparseOperator":
+    def symmetrized(self) -> Self:
         """S·M·S⁻¹, in which the row and the column divisors meet at their geometric mean."""
         rows, columns = self.matrix.row_divisors, self.matrix.column_divisors
         means = np.sqrt(abs(rows)) * np.sqrt(columns)
         matrix = replace(self.matrix, row_divisors=np.copysign(means, rows), column_divisors=means)
-        return type(self)(matrix, self.backend, symmetric=True, magnitude=self.unit)
-
-    @property
-    def diagonal(self) -> Floats:
-        return self.matrix.diagonal
+        return replace(self, matrix=matrix, symmetric=True)
 
     @property
     def is_linked(self) -> Mask:
@@ -113,19 +97,17 @@ class SparseOperator:
     def tocsr(self) -> csr_array:
         return self.matrix.tocsr()
 
-    def to(self, backend: Backend) -> "SparseOperator":
-        if backend.name == self.backend.name:
-            return self
-        return type(self)(self.matrix, backend, symmetric=self.symmetric, magnitude=self.unit)
+    def to(self, backend: Backend) -> Self:
+        return self if backend.name == self.backend.name else replace(self, backend=backend)
 
     def prepared(self, dtype: np.dtype) -> PreparedMatrix:
         if dtype not in self._prepared:
+            prepare = (
+                partial(_Embedded, self.backend) if self.dtype.kind == "c" else self.backend.prepare
+            )
             # Of two threads that race here, both go on with the first one's.
-            self._prepared.setdefault(dtype, self._prepare(self.matrix.divided(self.unit), dtype))
+            self._prepared.setdefault(dtype, prepare(self.matrix.divided(self.unit), dtype))
         return self._prepared[dtype]
-
-    def _prepare(self, matrix: ScaledAdjacency, dtype: np.dtype) -> PreparedMatrix:
-        return self.backend.prepare(matrix, dtype)
 
     def panels(self, dtype: np.dtype, width: int, n_terms: int, n_steps: int) -> Iterator[Panel]:
         return self.prepared(dtype).panels(width, n_terms, n_steps)
@@ -136,8 +118,8 @@ class SparseOperator:
         product = self.prepared(real.dtype).multiply(real, float(scale * self.unit), float(shift))
         return product.view(block.dtype)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_prepared": {}, "_transposed": None}
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SparseOperator, (self.matrix, self.backend, self.symmetric, self.magnitude)
 
 
 def promoted(block: Array, operator: Operator) -> Array:
@@ -154,16 +136,6 @@ def real_columns(block: Array, backend: Backend) -> Array:
     return backend.xp.ascontiguousarray(block).view(np.finfo(block.dtype).dtype)
 
 
-class ComplexOperator(SparseOperator):
-    """Its links are Hermitian, so exchanging their divisors gives the conjugate transpose."""
-
-    dtype = np.dtype(np.complex128)
-
-    def _prepare(self, matrix: ScaledAdjacency, dtype: np.dtype) -> PreparedMatrix:
-        inner = self.backend.prepare(_embedded(matrix), dtype)
-        return _Embedded(inner, self.backend, self.n, dtype)
-
-
 def real_embedding(matrix: csr_array) -> csr_array:
     """The real matrix in which rows 2i and 2i + 1 hold the two parts of node i."""
     real = kron(matrix.real, csr_array([[1, 0], [0, 1]]), "csr")
@@ -171,30 +143,25 @@ def real_embedding(matrix: csr_array) -> csr_array:
     return real + imaginary  # The sum drops the zeros.
 
 
-def _embedded(matrix: ScaledAdjacency) -> ScaledAdjacency:
-    by_node = matrix.diagonal, matrix.row_divisors, matrix.column_divisors
-    diagonal, rows, columns = (np.repeat(values, 2) for values in by_node)
-    return ScaledAdjacency(real_embedding(matrix.links), diagonal, rows, columns)
-
-
-@dataclass(frozen=True)
 class _Embedded:
-    """Takes blocks of shape (n, 2·width), with the two parts of each column side by side."""
+    """A complex matrix, for real blocks that have the two parts of each column side by side."""
 
-    inner: PreparedMatrix
-    backend: Backend
-    n: int
-    dtype: np.dtype
+    def __init__(self, backend: Backend, matrix: ScaledAdjacency, dtype: np.dtype) -> None:
+        by_node = matrix.diagonal, matrix.row_divisors, matrix.column_divisors
+        diagonal, rows, columns = (np.repeat(values, 2) for values in by_node)
+        embedded = ScaledAdjacency(real_embedding(matrix.links), diagonal, rows, columns)
+        self._inner = backend.prepare(embedded, dtype)
+        self._xp, self._n, self._dtype = backend.xp, matrix.n, dtype
 
     def multiply(self, signal: Array, scale: float, shift: float) -> Array:
-        width = signal.shape[1] // 2
-        stacked = signal.reshape(self.n, width, 2).swapaxes(1, 2).reshape(2 * self.n, width)
-        image = self.inner.multiply(stacked, scale, shift).reshape(self.n, 2, width)
-        return self.backend.xp.ascontiguousarray(image.swapaxes(1, 2)).reshape(signal.shape)
+        n, width = self._n, signal.shape[1] // 2
+        stacked = signal.reshape(n, width, 2).swapaxes(1, 2).reshape(2 * n, width)
+        image = self._inner.multiply(stacked, scale, shift).reshape(n, 2, width)
+        return self._xp.ascontiguousarray(image.swapaxes(1, 2)).reshape(signal.shape)
 
     def panels(self, width: int, n_terms: int, n_steps: int) -> Iterator[Panel]:
-        stacked = self.backend.xp.empty((2 * self.n, width // 2), self.dtype)
-        for panel in self.inner.panels(width // 2, n_terms, n_steps):
+        stacked = self._xp.empty((2 * self._n, width // 2), self._dtype)
+        for panel in self._inner.panels(width // 2, n_terms, n_steps):
             yield _EmbeddedPanel(panel, stacked)
 
 

@@ -42,15 +42,7 @@ def clenshaw(
     steps = Steps(
         multiples * stretch, -multiples * centre, _carries(degree), gather=coefficients[::-1]
     )
-
-    terms = [real_columns(block, operator.backend) for block in blocks]
-    result = operator.backend.xp.empty(terms[0].shape, terms[0].dtype)
-    for panel in operator.panels(result.dtype, result.shape[1], len(terms), degree):
-        for slot, term in enumerate(terms):
-            panel.load(slot, term)
-        panel.run(steps)
-        panel.store(CURRENT, result)
-    return result.view(blocks[0].dtype)
+    return last_iterate(operator, steps, blocks, degree)
 
 
 def forward(
@@ -74,7 +66,7 @@ def forward(
         panel.run(steps)
         for slot in range(count):
             panel.store(slot, result[..., slot])
-    return _rejoin(result, block)
+    return result[:, 0::2] + 1j * result[:, 1::2] if block.dtype.kind == "c" else result
 
 
 def chebyshev_terms(operator: Operator, interval: Interval, degree: int, block: Array) -> Array:
@@ -113,13 +105,20 @@ def power(operator: Operator, exponent: int, block: Array) -> Array:
             block = operator.multiply(block)
         return block
     steps = Steps(np.full(exponent, operator.unit), np.zeros(exponent), np.zeros(exponent))
-    signal = real_columns(block, operator.backend)
-    result = operator.backend.xp.empty(signal.shape, signal.dtype)
-    for panel in operator.panels(signal.dtype, signal.shape[1], 0, exponent):
-        panel.load(CURRENT, signal)
+    return last_iterate(operator, steps, [block], exponent)
+
+
+def last_iterate(operator: Operator, steps: Steps, blocks: list[Array], job_length: int) -> Array:
+    """Run steps on the terms that they gather, or if they gather none, from a first iterate."""
+    signals = [real_columns(block, operator.backend) for block in blocks]
+    n_terms = 0 if steps.gather is None else len(signals)
+    result = operator.backend.xp.empty(signals[0].shape, signals[0].dtype)
+    for panel in operator.panels(result.dtype, result.shape[1], n_terms, job_length):
+        for slot, signal in enumerate(signals):
+            panel.load(slot if n_terms else CURRENT, signal)
         panel.run(steps)
         panel.store(CURRENT, result)
-    return result.view(block.dtype)
+    return result.view(blocks[0].dtype)
 
 
 def _mapping(interval: Interval, unit: float = 1.0) -> tuple[float, float]:
@@ -142,8 +141,3 @@ def _forward_factors(
     shift = -multiples * centre
     shift[0] = 1
     return multiples * stretch, shift, _carries(degree)
-
-
-def _rejoin(result: Array, block: Array) -> Array:
-    """Undo `real_columns` on axis 1 of a result that has a further axis."""
-    return result[:, 0::2] + 1j * result[:, 1::2] if block.dtype.kind == "c" else result

@@ -9,7 +9,7 @@ A point is named by its angle θ, with λ = upper·cos²(θ/2), so that T_k is c
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -226,12 +226,10 @@ def _derivative(coefficients: NDArray[Any]) -> NDArray[Any]:
 
 def series_frame_bounds(coefficients: NDArray[Any]) -> tuple[float, float]:
     """Bounds on Σ_j |p_j|² over the interval, which allow for what lies between the samples."""
-    from scipy.fft import dct  # Slow to import.
-
     cells = max(_LEAST_POINTS, 1 << (_POINTS_PER_DEGREE * len(coefficients)).bit_length())
     power = np.zeros(cells + 1)
     for member in coefficients.T:
-        power += abs(dct(np.r_[member[0], member[1:] / 2], type=1, n=cells + 1)) ** 2
+        power += abs(_at_even_angles(member[:, None], cells)[:, 0]) ** 2
     # An extremum is at most half a cell from a sample, so an eighth of the second difference from
     # its value. Twice that covers the change of curvature, and never lets a zero pass as positive.
     slack = np.diff(np.pad(power, 1, mode="reflect"), 2) / 4
@@ -357,16 +355,8 @@ def _greatest_miss(
 
 def _keeping_the_last(sample: Sampler) -> Sampler:
     """One kernel, or a small bank, is a single batch, and so is sampled only once."""
-    kept: dict[tuple[int, int], NDArray[Any]] = {}
-
-    def remembering(members: slice) -> NDArray[Any]:
-        key = members.start, members.stop
-        if key not in kept:
-            kept.clear()
-            kept[key] = sample(members)
-        return kept[key]
-
-    return remembering
+    remembering = lru_cache(maxsize=1)(lambda start, stop: sample(slice(start, stop)))
+    return lambda members: remembering(members.start, members.stop)
 
 
 def _dct(values: NDArray[Any], kind: int) -> NDArray[Any]:

@@ -11,7 +11,7 @@ from spectralgcn._base.arrays import Array, Floats, Mask
 from spectralgcn._base.errors import ConvergenceError, warn
 from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
 from spectralgcn._numerics.operator import promoted
-from spectralgcn._numerics.solve import Equations
+from spectralgcn._numerics.solve.nodewise import Equations
 
 _USELESS = 0.01
 """An estimated error above this may be far too low."""

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from scipy.sparse import csr_array
 
 from spectralgcn import banks
-from spectralgcn._backends import CupyBackend, NumpyBackend
+from spectralgcn._backends.cpu.backend import NumpyBackend
+from spectralgcn._backends.cuda.backend import CupyBackend
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import Backend
 from spectralgcn._core.fourier import FourierBasis
@@ -22,7 +23,7 @@ from spectralgcn._core.laplacian.standard import standard_spectrum
 from spectralgcn._numerics.edge_form import EdgeForm
 from spectralgcn._numerics.eigen.problem import Eigenpairs
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.operator import ComplexOperator, SparseOperator
+from spectralgcn._numerics.operator import SparseOperator
 from spectralgcn.kernels._kernel import traits_of
 
 Fields = dict[str, Any]
@@ -72,9 +73,8 @@ def _operator_from(fields: Fields) -> SparseOperator:
     links = sparse_from(fields["links"])
     others = "diagonal", "row_divisors", "column_divisors", "symmetric_links"
     matrix = ScaledAdjacency(links, *(fields[name] for name in others))
-    kind = ComplexOperator if links.dtype.kind == "c" else SparseOperator
     backend = _backend(fields["backend"])
-    return kind(matrix, backend, symmetric=fields["symmetric"], magnitude=fields["unit"])
+    return SparseOperator(matrix, backend, fields["symmetric"], fields["unit"])
 
 
 def _backend(name: str) -> Backend:

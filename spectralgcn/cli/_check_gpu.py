@@ -12,7 +12,8 @@ import typer
 from scipy import sparse
 
 import spectralgcn as sg
-from spectralgcn._backends import get_backend, why_unusable
+from spectralgcn._backends import get_backend
+from spectralgcn._backends.cuda.runtime import why_unusable
 from spectralgcn._backends.protocol import Backend
 from spectralgcn._base.arrays import Array
 from spectralgcn.cli._messages import working

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spectralgcn._backends.cpu.backend import is_for_numba
-from spectralgcn._backends.edge_list import compiled_step, scipy_product
+from spectralgcn._backends.cpu.reference import with_accurate_sums
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import CURRENT, Steps
 from spectralgcn._base.arrays import Array, Floats, aligned_empty
@@ -169,12 +169,14 @@ def advance(k: int, part: Part, state: _State, received: Sequence[Array]) -> _St
 
 
 def _compiled_step(factors: Factors, part: Part, state: _State, halo: Array) -> tuple[Array, Array]:
+    from spectralgcn._backends.cpu.native.products import compile_step  # It loads Numba.
+
     (_, n_rows, width), (_, _, scatter) = state.terms.shape, factors
     new = state.spares.empty((n_rows, width), halo.dtype)
     new_terms = state.spares.empty((len(scatter), n_rows, width), halo.dtype)
     entries = np.empty(0) if part.weights is None else part.weights
     step = partial(
-        compiled_step(halo.dtype, width),
+        compile_step(halo.dtype, width),
         tuple(map(_plain, (part.columns, entries, *state.scaling))),
         tuple(map(np.array, factors)),
         tuple(map(_plain, (state.values, halo, state.previous, state.terms))),
@@ -193,7 +195,7 @@ def _scipy_step(factors: Factors, part: Part, state: _State, halo: Array) -> tup
         links = part.links()
         matrix = ScaledAdjacency(links, *state.scaling[1:])
         links.data = matrix.off_diagonal()
-        beside = scipy_product(links, np.concatenate([current, halo]))
+        beside = with_accurate_sums(links, halo.dtype) @ np.concatenate([current, halo])
         new += scale * (beside + matrix.diagonal[:, None] * current)
     operands = current, state.previous, *terms
     for weight, operand in zip([shift, carry, *gather], operands, strict=False):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import Floats, Integers, Mask, cache_blocks
+from spectralgcn._base.arrays import Floats, Integers, Mask, batches
 from spectralgcn._core.graph import Graph, adopted_graph
 from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._numerics.edge_form import EdgeForm, EdgeList
@@ -52,7 +52,7 @@ def node_sums(edges: EdgeList, values: Floats, n: int) -> Floats:
 def squared_drops(signals: Floats, starts: Integers, ends: Integers) -> Floats:
     """For each pair of nodes, the sum over the columns of the squared difference of its values."""
     sums = np.empty(len(starts))
-    for block in cache_blocks(0, len(starts)):
+    for block in batches(len(starts), 1):
         drops = signals[starts[block]] - signals[ends[block]]
         sums[block] = np.einsum("ij,ij->i", drops, drops)
     return sums

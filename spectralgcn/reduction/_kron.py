@@ -12,7 +12,7 @@ from spectralgcn._core.graph import Graph, GraphLike, as_graph, without_loops
 from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._core.graph.nodes import chosen_rows
 from spectralgcn._numerics.edge_form import EdgeList
-from spectralgcn._numerics.solve import Solver
+from spectralgcn._numerics.solve.solver import Solver
 from spectralgcn.reduction._edges import component_numbers, edges_of, graph_on_rows, one_way
 
 _BLOCK_ENTRIES = 2**22

@@ -15,7 +15,7 @@ from spectralgcn._base.checks import check_real
 from spectralgcn._base.errors import ConvergenceError
 from spectralgcn._core.graph import GraphLike, as_graph
 from spectralgcn._numerics.edge_form import EdgeList
-from spectralgcn._numerics.solve import Solver
+from spectralgcn._numerics.solve.solver import Solver
 from spectralgcn._signals.containers import is_table
 from spectralgcn._signals.selection import listed_labels, node_positions
 from spectralgcn.reduction._edges import (

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spectralgcn._backends import load_cupy
+from spectralgcn._backends.cuda.runtime import load_cupy
 from spectralgcn._base.arrays import Array
 
 Device = torch.device | str | None

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import spectralgcn as sg
-from spectralgcn._backends.cuda import CupyBackend, launch, matrix
+from spectralgcn._backends.cuda import launch, matrix
+from spectralgcn._backends.cuda.backend import CupyBackend
 from tests.backends.cuda.graphs import with_hubs
 from tests.backends.cuda.jobs import check_job
 

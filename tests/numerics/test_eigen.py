@@ -11,7 +11,7 @@ from spectralgcn._numerics import tall
 from spectralgcn._numerics.eigen import iteration
 from spectralgcn._numerics.eigen.eigenpairs import Search, rounding_errors
 from spectralgcn._numerics.eigen.light_nodes import filter_errors, vector_errors
-from spectralgcn._numerics.eigen.problem import Eigenpairs, Problem, orthonormalize
+from spectralgcn._numerics.eigen.problem import Eigenpairs, Problem
 from spectralgcn._numerics.eigen.subspace import Subspace
 from tests import precise
 from tests.core.fourier.checks import path
@@ -102,10 +102,10 @@ def test_orthonormalizing_replaces_lost_directions(dtype):
     matrix = spectrum_of(sg.laplacian(path(50))).hermitian
     null, problem = matrix.null.vectors, Problem(matrix, matrix.interval, largest=False, seed=0)
     earlier = problem.random_block(3, np.dtype(dtype))
-    orthonormalize(problem, earlier, earlier[:, :0])
+    problem.orthonormalize(earlier, earlier[:, :0])
     ramp = np.arange(50)
     block = np.c_[ramp, ramp, 0 * ramp, ramp**0, earlier[:, 0], 1e-12 * ramp**2].astype(dtype)
-    orthonormalize(problem, block, earlier)
+    problem.orthonormalize(block, earlier)
     together = np.hstack([null.toarray(), earlier, block])
     np.testing.assert_allclose(together.T @ together, np.eye(10), atol=300 * np.finfo(dtype).eps)
 

@@ -8,7 +8,7 @@ from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._core.laplacian import Spectrum
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.moments import chebyshev_moments
-from spectralgcn._numerics.operator import Operator
+from spectralgcn._numerics.operator import Operator, SparseOperator
 from spectralgcn._numerics.rational import to_s
 
 _BATCH_ENTRIES = 2**23
@@ -80,7 +80,7 @@ class SpectrumSampler:
 
 
 def probe_batches(
-    operator: Operator, n_steps: int, n_probes: int, seed: int, copies: int = 1
+    operator: SparseOperator, n_steps: int, n_probes: int, seed: int, copies: int = 1
 ) -> Iterator[Floats]:
     """Columns z for which z·zᵀ is I on average: random signs, or √n·I itself if that is no wider.
 

@@ -11,6 +11,7 @@ from scipy.sparse import csc_array
 from spectralgcn._backends.cpu.reference import ScipyMatrix
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import Panel, PreparedMatrix
+from spectralgcn._base.arrays import slices
 from spectralgcn._base.threads import for_each, preparing
 
 COMPILED_FROM = 10_000_000
@@ -26,10 +27,7 @@ _SMALL_MATRIX = 100
 
 class NumpyBackend:
     name = "numpy"
-
-    @property
-    def xp(self) -> Any:
-        return np
+    xp = np
 
     @property
     def fft(self) -> Any:
@@ -60,12 +58,8 @@ class NumpyBackend:
             array = array.T
         if array.size <= _SCAN_SIZE or not array.flags.c_contiguous:
             return bool(np.isfinite(array).all())
-        flat, verdicts = array.reshape(-1), []
-        for_each(
-            lambda start: verdicts.append(np.isfinite(flat[start : start + _SCAN_SIZE]).all()),
-            range(0, flat.size, _SCAN_SIZE),
-        )
-        return all(verdicts)
+        flat, parts = array.reshape(-1), slices(array.size, _SCAN_SIZE)
+        return all(for_each(lambda part: np.isfinite(flat[part]).all(), parts))
 
     def map_columns(
         self, function: Callable[..., Any], block: NDArray[Any], copies: int, *beside: NDArray[Any]
@@ -107,8 +101,7 @@ class NumpyBackend:
 
     def eigh(self, matrix: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         if len(matrix) <= _SMALL_MATRIX:  # SciPy's checks would take as long as the solver.
-            values, vectors = np.linalg.eigh(matrix)
-            return values, vectors
+            return np.linalg.eigh(matrix)
         from scipy.linalg import eigh
 
         # The transpose of a row-major symmetric matrix is what LAPACK can overwrite.
@@ -147,14 +140,16 @@ class HostMatrix:
     def _form(self, kind: type) -> Any:
         if kind not in self._forms:
             with preparing():
-                if kind not in self._forms:
-                    self._forms[kind] = kind(self._matrix, self._dtype)
+                self._forms[kind] = self._forms.get(kind) or kind(self._matrix, self._dtype)
         return self._forms[kind]
 
 
 def is_for_numba(multiplications: int) -> bool:
-    if multiplications < COMPILED_FROM:
-        return False
+    return multiplications >= COMPILED_FROM and numba_is_enabled()
+
+
+def numba_is_enabled() -> bool:
+    """It loads Numba, so ask only for a job that is large enough."""
     from spectralgcn._backends.cpu.native.jit import is_enabled
 
     return is_enabled()

@@ -10,9 +10,8 @@ slices that one thread takes at a time.
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +29,7 @@ from spectralgcn._backends.cpu.native.structure import (
 )
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._backends.protocol import CURRENT, Steps
-from spectralgcn._base.arrays import Integers
+from spectralgcn._base.arrays import Integers, aligned_empty, inverse_permutation, slices
 from spectralgcn._base.threads import for_row_ranges, run_together, thread_count
 
 CHUNK_COST = 8192
@@ -52,8 +51,7 @@ _STEPS_PER_CALL = 1024
 _CHUNKS_PER_THREAD = 4
 
 
-@dataclass(frozen=True, eq=False)
-class HostLayout:
+class HostLayout(NamedTuple):
     order: Integers
     """The node in each row."""
     position: Integers
@@ -119,10 +117,8 @@ def _arrange(order: Integers, lengths: Integers) -> HostLayout:
     within_chunks = by_length[np.argsort(chunk[by_length], kind="stable")]
     order, lengths = order[within_chunks], np.pad(lengths[within_chunks], (0, n_rows - n))
 
-    position = np.empty(n, np.int32)
-    position[order] = np.arange(n, dtype=np.int32)
     slice_starts = np.r_[0, SLICE * np.cumsum(lengths[::SLICE], dtype=np.int64)]
-    return HostLayout(order, position, lengths, slice_starts, chunk_starts)
+    return HostLayout(order, inverse_permutation(order), lengths, slice_starts, chunk_starts)
 
 
 def _longest_first(lengths: Integers) -> NDArray[Any]:
@@ -187,7 +183,10 @@ class CompiledMatrix:
     def panels(self, width: int, n_terms: int) -> Iterator["CompiledPanel"]:
         widths = panel_widths(width, self.dtype.itemsize)
         n, n_rows = len(self.layout.order), len(self.layout.lengths)
-        memory = _aligned_empty((n_terms + 2, n_rows * widths[0]), self.dtype)
+        # The blocks start on cache lines, and do not compete for the same cache sets.
+        block_bytes = (n_rows * widths[0] * self.dtype.itemsize // 4096 + 1) * 4096 + 1152
+        memory = aligned_empty((n_terms + 2) * block_bytes, np.uint8).view(self.dtype)
+        memory = memory.reshape(n_terms + 2, -1)
         start = 0
         for panel_width in widths:
             memory[:, n * panel_width : n_rows * panel_width] = 0
@@ -221,16 +220,11 @@ class CompiledPanel:
         for_row_ranges(lambda first, last: block[first:last].fill(0), len(block), block.size)
 
     def run(self, steps: Steps) -> None:
-        n_steps = len(steps.scale)
-        absent = np.empty((n_steps, 0))
-        factors = [
-            np.ascontiguousarray(absent if array is None else array, self._matrix.dtype)
-            for array in (steps.scale, steps.shift, steps.carry, steps.gather, steps.scatter)
-        ]
+        factors = [np.ascontiguousarray(table, self._matrix.dtype) for table in steps.tables()]
         work = (int(self._matrix.layout.slice_starts[-1]) + 1) * self._width
         batch = min(max(_WORK_PER_CALL // work, 8), _STEPS_PER_CALL)
-        for start in range(0, n_steps, batch):
-            self._run_batch(tuple(array[start : start + batch] for array in factors))
+        for some in slices(len(steps.scale), batch):
+            self._run_batch(tuple(table[some] for table in factors))
 
     def _run_batch(self, factors: tuple[NDArray[Any], ...]) -> None:
         matrix, n_steps = self._matrix, len(factors[0])
@@ -266,14 +260,6 @@ def _has_equal_weights(matrix: ScaledAdjacency) -> bool:
     if weights.size == 0 or divisors.max() / 1e7 > divisors.min():
         return False
     return bool(weights[0] == weights[-1] and weights.min() == weights.max())
-
-
-def _aligned_empty(shape: tuple[int, int], dtype: np.dtype) -> NDArray[Any]:
-    """Rows that start on cache lines, and that do not compete for the same cache sets."""
-    row_bytes = (shape[1] * dtype.itemsize // 4096 + 1) * 4096 + 1152
-    memory = np.empty(shape[0] * row_bytes + 128, np.uint8)
-    start = -memory.ctypes.data % 128
-    return memory[start : start + shape[0] * row_bytes].view(dtype).reshape(shape[0], -1)
 
 
 class DirectMatrix:

@@ -29,9 +29,9 @@ def longest_plain_row(dtype: np.dtype) -> int:
 def with_accurate_sums(matrix: csr_array, dtype: np.dtype) -> "csr_array | SplitMatrix":
     """A float64 matrix as something that multiplies blocks of `dtype` by `@`."""
     is_long = np.diff(matrix.indptr) > longest_plain_row(dtype)
-    return (
-        SplitMatrix(matrix, is_long, dtype) if is_long.any() else matrix.astype(dtype, copy=False)
-    )
+    if is_long.any():
+        return SplitMatrix(matrix, is_long, dtype)
+    return matrix.astype(dtype, copy=False)
 
 
 class SplitMatrix:

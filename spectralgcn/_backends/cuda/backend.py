@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._backends.cpu import NumpyBackend
+from spectralgcn._backends.cpu.backend import NumpyBackend
 from spectralgcn._backends.cuda import launch
 from spectralgcn._backends.cuda.matrix import CudaMatrix
 from spectralgcn._backends.cuda.runtime import columns_at_once, explain_shortage, load_cupy, upload
@@ -96,14 +96,9 @@ class CupyBackend:
             result[:, first : first + at_once] = map_panel(first)
         return result
 
-    def column_sums(self, block: Array) -> Array:
-        return launch.column_sums(block)
-
-    def column_maxima(self, block: Array) -> Array:
-        return launch.column_maxima(block)
-
-    def column_dots(self, left: Array, right: Array) -> Array:
-        return launch.column_dots(left, right)
+    column_sums = staticmethod(launch.column_sums)
+    column_maxima = staticmethod(launch.column_maxima)
+    column_dots = staticmethod(launch.column_dots)
 
     def scatter_rows(self, block: Array, weights: Array, targets: Array, n: int) -> Array:
         result = self.xp.zeros((n, block.shape[1]))
@@ -124,13 +119,12 @@ class CupyBackend:
                 explain_shortage(f"all {len(matrix):,} eigenvectors", remedy),
                 cupyx.errstate(linalg="raise"),
             ):
-                values, vectors = cupy.linalg.eigh(matrix)
+                return cupy.linalg.eigh(matrix)
         except (np.linalg.LinAlgError, cupy.cuda.cusolver.CUSOLVERError) as error:
             raise ConvergenceError(
                 f"cuSOLVER found no eigenvectors of a matrix of {len(matrix):,} rows ({error}). "
                 f'{remedy} Or compute the basis with backend="numpy" and move it with .to("cupy").'
             ) from error
-        return values, vectors
 
     def synchronize(self) -> None:
         load_cupy().cuda.get_current_stream().synchronize()

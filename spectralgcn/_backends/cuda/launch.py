@@ -126,14 +126,10 @@ def column_sums(block: Array) -> Array:
         if block.flags.c_contiguous:
             return column_sums(block.view(block.real.dtype)).view(block.dtype)
         return column_sums(block.real) + 1j * column_sums(block.imag)
-    if block.dtype not in C_TYPES or block.size == 0:
-        return block.sum(axis=0)
     return _reduce(_SUM, block)
 
 
 def column_maxima(block: Array) -> Array:
-    if block.dtype not in C_TYPES or block.size == 0:
-        return block.max(axis=0)
     return _reduce(_MAXIMUM, block)
 
 
@@ -147,12 +143,13 @@ def column_dots(left: Array, right: Array) -> Array:
             pairs = column_dots(left.view(left.real.dtype), right.view(left.real.dtype))
             return pairs[0::2] + pairs[1::2]
         return column_dots(left.real, right.real) + column_dots(left.imag, right.imag)
-    if dtype not in C_TYPES or left.size == 0:
-        return (left * right).sum(axis=0)
     return _reduce(_DOT, left, right)
 
 
 def _reduce(reduction: int, left: Array, right: Array = None) -> Array:
+    if left.dtype not in C_TYPES or left.size == 0:
+        values = left if right is None else left * right
+        return values.max(axis=0) if reduction == _MAXIMUM else values.sum(axis=0)
     n, width = left.shape
     n_parts = max(1, min(n // _FIRST_ROWS, _MOST_THREADS // width))
     parts = _run_pass(reduction, n_parts, left, right)

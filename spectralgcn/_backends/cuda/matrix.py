@@ -15,7 +15,7 @@ from spectralgcn._backends.cuda.launch import bind
 from spectralgcn._backends.cuda.runtime import DeviceConstants, columns_at_once, load_cupy, upload
 from spectralgcn._backends.matrix import ScaledAdjacency, ranks_within
 from spectralgcn._backends.protocol import CURRENT, Steps
-from spectralgcn._base.arrays import Array, Integers
+from spectralgcn._base.arrays import Array, Integers, inverse_permutation, slices
 
 SLICE = 32
 
@@ -68,7 +68,7 @@ def lay_out(matrix: ScaledAdjacency, dtype: np.dtype) -> DeviceLayout:
     lengths[hubs] = counts
     order = _local_order(matrix.undirected_pattern())
     order = order[np.lexsort((-lengths[order], np.arange(matrix.n) // _WINDOW))]
-    position = _inverse(order)
+    position = inverse_permutation(order)
     indices = np.concatenate([position[links.indices], np.arange(len(skipped))], dtype=np.int32)
     values = np.concatenate([matrix.off_diagonal(), np.ones(len(skipped))], dtype=dtype)
 
@@ -107,16 +107,10 @@ def _local_order(links: csr_array) -> Integers:
     rows, columns = np.searchsorted(links.indptr, entries, side="right") - 1, links.indices[entries]
 
     def distance(order: Integers) -> float:
-        position = _inverse(order)
+        position = inverse_permutation(order)
         return float(abs(position[rows] - position[columns]).mean())
 
     return min(given, reverse_cuthill_mckee(links, True).astype(np.int32), key=distance)
-
-
-def _inverse(order: Integers) -> Integers:
-    position = np.empty_like(order)
-    position[order] = np.arange(len(order))
-    return position
 
 
 class CudaMatrix:
@@ -137,8 +131,7 @@ class CudaMatrix:
         width = signal.shape[1]
         at_once = columns_at_once(self._n_chunks * self._dtype.itemsize, width)
         if at_once < width:  # In a dense graph the chunks far outnumber the rows.
-            for first in range(0, width, at_once):
-                columns = slice(first, first + at_once)
+            for columns in slices(width, at_once):
                 result[:, columns] = self.multiply(signal[:, columns], scale, shift)
             return result
         layout = DeviceLayout(*self._arrays())
@@ -155,27 +148,20 @@ class CudaMatrix:
         sizes = [math.prod(shape) for shape in shapes]
         at_once = columns_at_once(sum(sizes) * self._dtype.itemsize, width)
         buffers = [load_cupy().empty(size * at_once, self._dtype) for size in sizes]
-        for first in range(0, width, at_once):
-            count = min(at_once, width - first)
+        for columns in slices(width, at_once):
+            count = columns.stop - columns.start
             blocks = [
                 buffer[: size * count].reshape(*shape, count)
                 for buffer, size, shape in zip(buffers, sizes, shapes, strict=True)
             ]
-            yield CudaPanel(layout, slice(first, first + count), *blocks)
+            yield CudaPanel(layout, columns, blocks)
 
 
 class CudaPanel:
     """Row-major blocks with their rows in the layout's order."""
 
-    def __init__(
-        self,
-        layout: DeviceLayout,
-        columns: slice,
-        current: Array,
-        previous: Array,
-        partials: Array,
-        terms: Array,
-    ) -> None:
+    def __init__(self, layout: DeviceLayout, columns: slice, blocks: list[Array]) -> None:
+        current, previous, partials, terms = blocks
         self.columns = columns
         self._layout = layout
         self._terms = terms

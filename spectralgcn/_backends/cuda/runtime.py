@@ -17,6 +17,7 @@ _INSTALL = (
     'In a clone of spectralgcn, run: pip install ".[cuda13]", or ".[cuda12]" if nvidia-smi shows '
     "a CUDA version below 13."
 )
+_FORKED = 'A process forked after CUDA was used cannot use it: start workers by "spawn".'
 _OR_CPU = 'Or pass backend="numpy", or "auto" to use a GPU only where one works.'
 
 WORKING_BYTES = 4 * 2**30
@@ -81,8 +82,7 @@ def _probe(cupy: Any, device: int | None) -> None:
     except (MemoryError, runtime.CUDARuntimeError) as error:
         remedy = (
             "It may be full or reserved: see nvidia-smi, or choose another with "
-            "CUDA_VISIBLE_DEVICES. A process forked after CUDA was used cannot use it: start "
-            'workers with the "spawn" method.'
+            f"CUDA_VISIBLE_DEVICES. {_FORKED}"
         )
         raise _unusable(f"GPU {device} refuses an allocation", error, remedy) from error
     # CuPy loads its libraries at their first use, which would otherwise be deep in some job.
@@ -103,10 +103,7 @@ def _driver_remedy(runtime: Any) -> str:
             f"The driver is for CUDA {offered} and this CuPy for CUDA {needed}: update the driver, "
             f"or replace CuPy by the build for an older CUDA. {_INSTALL}"
         )
-    return (
-        "Check that nvidia-smi lists a card and that CUDA_VISIBLE_DEVICES does not hide it. A "
-        'process forked after CUDA was used cannot use it: start workers with the "spawn" method.'
-    )
+    return f"Check that nvidia-smi lists a card that CUDA_VISIBLE_DEVICES does not hide. {_FORKED}"
 
 
 def _unusable(cause: str, error: BaseException, remedy: str) -> RuntimeError:

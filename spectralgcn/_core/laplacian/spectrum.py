@@ -18,8 +18,9 @@ from spectralgcn._numerics.interval import Interval, gershgorin_interval
 from spectralgcn._numerics.lanczos import extreme_ritz_value
 from spectralgcn._numerics.null_space import Components, NullSpace
 from spectralgcn._numerics.operator import SparseOperator
-from spectralgcn._numerics.solve import NodewiseSolver, Solvers
+from spectralgcn._numerics.solve.nodewise import NodewiseSolver
 from spectralgcn._numerics.solve.resolvent import Resolvent
+from spectralgcn._numerics.solve.solver import Solvers
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +126,7 @@ class Spectrum:
 
     def resolvent(self, gamma: float, tol: float, rounding: float = 0.0) -> Resolvent:
         solver = self.solver(1 / gamma - self.interval.lower)
-        return Resolvent(self.operator, self.roots, solver, gamma, tol, rounding)
+        return Resolvent(solver, self.roots, gamma, tol, rounding)
 
     def describe_weights(self) -> str:
         """The cause of a warning about eigenvalues that are tiny beside the largest."""

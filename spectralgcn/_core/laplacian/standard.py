@@ -15,7 +15,7 @@ from spectralgcn._core.graph import Graph, adopted_graph, loop_weights, without_
 from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._core.laplacian.spectrum import Spectrum
 from spectralgcn._numerics.edge_form import EdgeForm
-from spectralgcn._numerics.operator import ComplexOperator, SparseOperator
+from spectralgcn._numerics.operator import SparseOperator
 
 KINDS = {"combinatorial": (0, 0), "symmetric": (0.5, 0.5), "random_walk": (1, 0)}
 """The powers a and b."""
@@ -75,10 +75,9 @@ def scaled_operator(
 
     `magnitude` is about its largest entry, if that may lie off the diagonal.
     """
-    kind = ComplexOperator if links.dtype.kind == "c" else SparseOperator
     matrix = ScaledAdjacency(links, diagonal, -rows, columns)
     symmetric = np.array_equal(rows, columns)
-    return kind(matrix, backend, symmetric=symmetric, magnitude=magnitude or diagonal.max())
+    return SparseOperator(matrix, backend, symmetric, magnitude or diagonal.max())
 
 
 def magnitude_graph(matrix: csr_array, nodes: Sequence[Hashable] | None, coords: Any) -> Graph:

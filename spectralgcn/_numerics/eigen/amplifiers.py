@@ -1,24 +1,19 @@
 """Chebyshev polynomials that damp the spectrum above a cut and amplify it below."""
 
 import math
-from typing import Protocol, Self
+from abc import ABC, abstractmethod
 
 import numpy as np
 
 from spectralgcn._base.arrays import Array
-from spectralgcn._numerics.eigen.problem import DOUBLE, SINGLE, Problem, orthonormalize
+from spectralgcn._numerics.eigen.problem import DOUBLE, SINGLE, Problem
 from spectralgcn._numerics.lanczos import Product
 from spectralgcn._numerics.operator import real_columns
-from spectralgcn._numerics.solve import Solver
 
 PROVEN_UPPER = 1.0001
 """Above the whole spectrum, even once the matrix is rounded to float32."""
 
 _WORK_PER_STRIDE = 10**9
-_DENSE_COST = 20
-"""Of the block algebra around a solve, for each entry of the block."""
-_SOLVES = 16
-"""For each vector, about, until the iteration and its guard are done."""
 SHIFT = 1e-12
 """It keeps every pivot positive, and well above rounding."""
 
@@ -30,37 +25,77 @@ _OVERFLOW = {SINGLE: 1e15, DOUBLE: 1e150}
 """Entries whose squares can no longer be summed."""
 
 
-class Amplifier(Protocol):
+class Amplifier(ABC):
     """A function B of A that maps the eigenvalues above a cut into [−1, 1], and the others above.
 
     T_d(B) multiplies an eigenvector below the cut by cosh(d·rate).
     """
 
+    problem: Problem
     precision: np.dtype
+    longest_stride: int
     cost: int
     """The time of one degree, roughly, in sparse products."""
 
+    @abstractmethod
     def rate(self, value: float, cut: float) -> float: ...
 
+    @abstractmethod
     def cut_for(self, value: float, rate: float) -> float:
         """The cut at which an eigenvalue has a given rate."""
 
-    @property
-    def longest_stride(self) -> int: ...
-
-    def apply(self, block: Array, cut: float, stride: int) -> Array:
+    @abstractmethod
+    def _apply(self, block: Array, cut: float, stride: int) -> Array:
         """T_stride(B)·block."""
 
+    def amplify(
+        self, block: Array, earlier: Array, lowest: float, cut: float, degree: int
+    ) -> Array:
+        """An orthonormal basis of T_degree(B)·block, orthogonal to `earlier`. None on overflow.
 
-class PolynomialAmplifier:
+        One long recurrence would lose every column to the fastest-growing directions. But
+        T_(m·s) = T_m ∘ T_s, so it can stop after each stride of s steps to take those out, with no
+        loss of degree. `lowest` estimates the lowest eigenvalue outside the null space.
+        """
+        ritz_growth, null_growth = _SAFE_GROWTH[self.precision]
+        lowest_rate = max(self.rate(lowest, cut), 1e-9)
+        zero_rate = max(self.rate(0.0, cut), 1e-9)
+        longest = min(ritz_growth / lowest_rate, null_growth / zero_rate, self.longest_stride)
+        n_strides = math.ceil(degree / max(int(longest), 1))
+        stride = math.ceil(degree / n_strides)
+        # The second limit keeps an eigenvalue far below `lowest` from overflowing.
+        period = max(int(min(ritz_growth / lowest_rate, 2 * null_growth / zero_rate) / stride), 1)
+
+        previous, block = None, block.copy() if n_strides > 1 else block
+        for done in range(1, n_strides + 1):
+            self.problem.tick()
+            with np.errstate(over="ignore", invalid="ignore"):
+                new = self._apply(block, cut, stride)
+                if previous is not None:
+                    new *= 2
+                    new -= previous
+                previous, block = block if done < n_strides else None, new
+                if previous is None or done % period == 0:
+                    parts = real_columns(block, self.problem.backend)
+                    largest = max(float(parts.max()), -float(parts.min()))
+                    if not largest < _OVERFLOW[parts.dtype]:
+                        return None
+                    self.problem.orthonormalize(block, earlier, previous)
+                else:
+                    self.problem.deflate(block)
+        return block
+
+
+class PolynomialAmplifier(Amplifier):
     """B = (upper + cut − 2A) / (upper − cut), which needs only sparse products."""
 
     cost = 1
 
     def __init__(self, problem: Problem, upper: float, precision: np.dtype) -> None:
-        self._problem = problem
-        self.upper = upper
-        self.precision = precision
+        self.problem, self.upper, self.precision = problem, upper, precision
+        self.longest_stride = min(max(_WORK_PER_STRIDE // problem.operator.n_entries, 32), 1000)
+        if problem.locked is not None:  # They must be taken out after every product.
+            self.longest_stride = 1
 
     def rate(self, value: float, cut: float) -> float:
         return 2 * math.asinh(math.sqrt(max(cut - value, 0) / (self.upper - cut)))
@@ -68,40 +103,23 @@ class PolynomialAmplifier:
     def cut_for(self, value: float, rate: float) -> float:
         return value + (self.upper - value) * math.tanh(rate / 2) ** 2
 
-    @property
-    def longest_stride(self) -> int:
-        if self._problem.locked is not None:  # They must be taken out after every product.
-            return 1
-        return min(max(_WORK_PER_STRIDE // self._problem.operator.n_entries, 32), 1000)
-
-    def apply(self, block: Array, cut: float, stride: int) -> Array:
+    def _apply(self, block: Array, cut: float, stride: int) -> Array:
         multiples = np.r_[1, np.full(stride - 1, 2)] / (self.upper - cut)
         carry = np.r_[0, np.full(stride - 1, -1.0)]
-        start = block.astype(self._problem.dtype(self.precision), copy=False)
-        result = self._problem.run(start, -2 * multiples, (self.upper + cut) * multiples, carry)
+        start = block.astype(self.problem.dtype(self.precision), copy=False)
+        result = self.problem.run(start, -2 * multiples, (self.upper + cut) * multiples, carry)
         return result.astype(block.dtype, copy=False)
 
 
-class ShiftInvertAmplifier:
+class ShiftInvertAmplifier(Amplifier):
     """B = 2·(cut + σ)·(A + σ·I)⁻¹ − I by a factorization on the host, for tiny eigenvalues."""
 
     precision = DOUBLE
-    cost = 100
     longest_stride = 1
+    cost = 100
 
     def __init__(self, problem: Problem, solve: Product) -> None:
-        self._problem = problem
-        self._solve = solve
-
-    @classmethod
-    def if_affordable(
-        cls, problem: Problem, solver: Solver, size: int, budget: float
-    ) -> Self | None:
-        """`budget` is what the polynomials would cost for a block of `size` vectors."""
-        problem.tick()
-        budget -= _SOLVES * size * problem.n * _DENSE_COST
-        solve = solver.exact_inverse(size, _SOLVES, budget)
-        return None if solve is None else cls(problem, solve)
+        self.problem, self._solve = problem, solve
 
     def rate(self, value: float, cut: float) -> float:
         return 2 * math.asinh(math.sqrt(max(cut - value, 0) / (value + SHIFT)))
@@ -109,57 +127,14 @@ class ShiftInvertAmplifier:
     def cut_for(self, value: float, rate: float) -> float:
         return value + (value + SHIFT) * math.sinh(rate / 2) ** 2
 
-    def apply(self, block: Array, cut: float, stride: int) -> Array:
+    def _apply(self, block: Array, cut: float, stride: int) -> Array:
         result = self.invert(block, 2 * (cut + SHIFT))
         result -= block
         return result
 
     def invert(self, block: Array, factor: float) -> Array:
         """factor·(A + σ·I)⁻¹·block. Unlike T_d(B), it all but removes the high frequencies."""
-        backend = self._problem.backend
+        backend = self.problem.backend
         result = backend.to_device(self._solve(backend.to_host(block)))
-        result *= factor * self._problem.width
+        result *= factor * self.problem.width
         return result
-
-
-def amplify(
-    problem: Problem,
-    amplifier: Amplifier,
-    block: Array,
-    earlier: Array,
-    lowest: float,
-    cut: float,
-    degree: int,
-) -> Array | None:
-    """An orthonormal basis of T_degree(B)·block, orthogonal to `earlier`; None if it overflows.
-
-    One long recurrence would lose every column to the fastest-growing directions. But
-    T_(m·s) = T_m ∘ T_s, so it can stop after each stride of s steps to take those out, and go
-    on with no loss of degree. `lowest` estimates the lowest eigenvalue outside the null space.
-    """
-    ritz_growth, null_growth = _SAFE_GROWTH[amplifier.precision]
-    lowest_rate = max(amplifier.rate(lowest, cut), 1e-9)
-    zero_rate = max(amplifier.rate(0.0, cut), 1e-9)
-    longest = min(ritz_growth / lowest_rate, null_growth / zero_rate, amplifier.longest_stride)
-    n_strides = math.ceil(degree / max(int(longest), 1))
-    stride = math.ceil(degree / n_strides)
-    # The second limit keeps an eigenvalue far below `lowest` from overflowing.
-    period = max(int(min(ritz_growth / lowest_rate, 2 * null_growth / zero_rate) / stride), 1)
-
-    previous, block = None, block.copy() if n_strides > 1 else block
-    for done in range(1, n_strides + 1):
-        problem.tick()
-        with np.errstate(over="ignore", invalid="ignore"):
-            new = amplifier.apply(block, cut, stride)
-            if previous is not None:
-                new *= 2
-                new -= previous
-            previous, block = block if done < n_strides else None, new
-            if previous is None or done % period == 0:
-                parts = real_columns(block, problem.backend)
-                if not max(float(parts.max()), -float(parts.min())) < _OVERFLOW[parts.dtype]:
-                    return None
-                orthonormalize(problem, block, earlier, previous)
-            else:
-                problem.deflate(block)
-    return block

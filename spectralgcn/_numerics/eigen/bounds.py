@@ -10,7 +10,7 @@ import numpy as np
 from spectralgcn._numerics.interval import Interval, gershgorin_interval
 from spectralgcn._numerics.lanczos import seeded_lanczos
 from spectralgcn._numerics.operator import SparseOperator
-from spectralgcn._numerics.solve import Solver
+from spectralgcn._numerics.solve.solver import Solver
 
 DENSE_UP_TO = 1000
 

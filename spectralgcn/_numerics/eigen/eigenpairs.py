@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spectralgcn._base.arrays import EPS, Array, Floats
+from spectralgcn._base.arrays import EPS, Array, Floats, slices
 from spectralgcn._numerics.edge_form import EdgeForm
 from spectralgcn._numerics.eigen.iteration import Iteration
-from spectralgcn._numerics.eigen.light_nodes import refine_all_vectors, refine_light_entries
+from spectralgcn._numerics.eigen.light_nodes import refine_jointly, round_isolated, solve_light_rows
 from spectralgcn._numerics.eigen.problem import DOUBLE, Eigenpairs, Hermitian, Problem
 from spectralgcn._numerics.eigen.subspace import Subspace
 from spectralgcn._numerics.interval import Interval
-from spectralgcn._numerics.solve import Solver
+from spectralgcn._numerics.solve.solver import Solver
 from spectralgcn._numerics.tall import inner
 
 _LOCKED_SHARE = 1e-2
@@ -82,7 +82,8 @@ class Search:
         # The components are apart, so one product gives the residuals of all their vectors.
         image = abs(matrix.operator.multiply_on_host(null.sum(axis=1))) / matrix.scale
         residuals[:n_null] = np.sqrt(np.bincount(entries.col, image[entries.row] ** 2, n_null))
-        refine_light_entries(matrix, found.pairs)
+        solve_light_rows(matrix, found.pairs)
+        round_isolated(matrix, vectors)
         return found
 
     def _smallest(self, count: int) -> Findings:
@@ -156,8 +157,7 @@ def dense_eigenpairs(matrix: Hermitian, wanted: slice) -> Eigenpairs:
     nullity, profile, owners = null.dimension, null.profile, null.owners
     dense = matrix.dense()
     # With the null space moved to −1, no small eigenvalue can mix with it.
-    for start in range(0, n if nullity else 0, _CHUNK):
-        rows = slice(start, start + _CHUNK)
+    for rows in slices(n if nullity else 0, _CHUNK):
         dense[rows] -= profile[rows, None] * profile.conj() * (owners[rows, None] == owners)
     values, vectors = map(backend.to_host, backend.eigh(backend.to_device(dense)))
     del dense
@@ -167,7 +167,8 @@ def dense_eigenpairs(matrix: Hermitian, wanted: slice) -> Eigenpairs:
     vectors[nodes, owners[nodes]] = profile[nodes]
 
     _refine_small_values(matrix, values[nullity:], vectors[:, nullity:])
-    refine_all_vectors(matrix, values, vectors)
+    refine_jointly(matrix, values, vectors)
+    round_isolated(matrix, vectors)
     if len(values[wanted]) < n:
         values, vectors = values[wanted].copy(), np.array(vectors[:, wanted])
     return Eigenpairs(values, vectors, matrix.residuals(values, vectors))
@@ -215,8 +216,7 @@ def _inverse_iteration(matrix: Hermitian, block: Floats, count: int, tol: float)
     It gives None if L cannot be factored accurately, or if they do not converge.
     """
     form, null = matrix.edge_form, matrix.null.vectors
-    if form is None:
-        return None
+    assert form is not None
     # Gaussian weights can reach the end of the floats' range, so put 1 in the middle of theirs.
     middle = math.sqrt(form.scale.min()) * math.sqrt(form.scale.max())
     centred = EdgeForm(form.links / middle / middle, form.scale / middle)

@@ -18,7 +18,8 @@ from spectralgcn._numerics.eigen.amplifiers import (
 )
 from spectralgcn._numerics.eigen.problem import DOUBLE, SINGLE
 from spectralgcn._numerics.eigen.subspace import Subspace, recover_skipped
-from spectralgcn._numerics.solve import Solver, costs
+from spectralgcn._numerics.solve import costs
+from spectralgcn._numerics.solve.solver import Solver
 
 MAX_PRODUCTS = 200_000
 """Sparse products for each vector, after which the iteration gives up."""
@@ -38,6 +39,10 @@ _MIXING_SPARES = 8
 """Those that the Ritz vectors are about to draw on, and whose noise would come along."""
 _SINGLE_NOISE, _POLISHED_NOISE = 3e-6, 1e-8
 _SINGLE_DEGREE = 3000
+_SOLVES = 16
+"""For each vector, about, until the iteration and its guard are done."""
+_DENSE_COST = 20
+"""Of the block algebra around a solve, for each entry of the block."""
 
 
 class Iteration:
@@ -114,13 +119,14 @@ class Iteration:
         if degree < max(FACTORIZE_FROM, _DEGREE_GROWTH * self._declined):
             return False
         budget = degree * costs.fused_step(operator.n_entries, space.size, operator.backend.name)
+        budget -= _SOLVES * space.size * operator.n * _DENSE_COST
         self._declined = degree
         self._solver = self._solver or space.problem.solver(SHIFT)
-        self._inverse = ShiftInvertAmplifier.if_affordable(
-            space.problem, self._solver, space.size, budget
-        )
-        if self._inverse is None:
+        space.problem.tick()
+        solve = self._solver.exact_inverse(space.size, _SOLVES, budget)
+        if solve is None:
             return False
+        self._inverse = ShiftInvertAmplifier(space.problem, solve)
         self._may_use_single, self._cap, self._degrees_run = False, _FIRST_SOLVES, _INVERSIONS
         space.invert(self._inverse, _INVERSIONS)
         space.extract()

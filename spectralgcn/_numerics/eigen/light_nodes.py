@@ -30,21 +30,6 @@ def has_light_nodes(matrix: Hermitian) -> bool:
     return _spread(matrix) > _USUAL_SPREAD
 
 
-def refine_all_vectors(matrix: Hermitian, values: Floats, vectors: NDArray[Any]) -> None:
-    """Refine a full basis, in place."""
-    if matrix.roots is not None:
-        if has_light_nodes(matrix):
-            _refine_jointly(matrix, matrix.roots, values, vectors)
-        _round_isolated(matrix, vectors)
-
-
-def refine_light_entries(matrix: Hermitian, pairs: Eigenpairs) -> None:
-    """Refine some of the pairs, in place."""
-    if matrix.roots is not None:
-        _solve_light_rows(matrix, matrix.roots, pairs)
-        _round_isolated(matrix, pairs.vectors)
-
-
 def vector_errors(matrix: Hermitian, pairs: Eigenpairs) -> Floats:
     """Each node's worst |L·u − λ·u| for u = M^-½·vector, relative to the largest entry of u."""
     assert matrix.roots is not None
@@ -93,27 +78,27 @@ def _spread(matrix: Hermitian) -> float:
     return float(linked.max()) / float(linked.min()) if linked.size else 1.0
 
 
-def _round_isolated(matrix: Hermitian, vectors: NDArray[Any]) -> None:
+def round_isolated(matrix: Hermitian, vectors: NDArray[Any]) -> None:
     """At an isolated node the entries are 0 or 1, and M^-½ could magnify their rounding."""
-    if matrix.null.dimension:
+    if matrix.roots is not None and matrix.null.dimension:
         isolated = ~matrix.operator.is_linked & (matrix.operator.diagonal == 0)
         vectors[isolated] = vectors[isolated].round()
 
 
-def _refine_jointly(
-    matrix: Hermitian, roots: Floats, values: Floats, vectors: NDArray[Any]
-) -> None:
-    """Correct all the vectors against each other (Ogita and Aishima, 2018).
+def refine_jointly(matrix: Hermitian, values: Floats, vectors: NDArray[Any]) -> None:
+    """Correct the vectors of a full basis against each other, in place (Ogita and Aishima, 2018).
 
     Between a vector of the light nodes and one of the others, every term of an inner product is
     tiny. So its rounding is too, and each step gains digits there that no norm would show.
     """
+    if matrix.roots is None or not has_light_nodes(matrix):
+        return
     product, values = matrix.scaled(), values / matrix.scale
     gaps = values - values[:, None]
     is_apart = abs(gaps) > _CLUSTER
     gaps[~is_apart] = 1
     # Within a cluster any vectors will do. The lighter one yields, and a null vector never does.
-    lightness = abs(vectors / roots[:, None]).max(axis=0)
+    lightness = abs(vectors / matrix.roots[:, None]).max(axis=0)
     lightness[: matrix.null.dimension] = 0
     ranks = lightness.argsort(kind="stable").argsort()
     shares = (ranks[:, None] < ranks) + np.eye(len(ranks)) / 2
@@ -129,16 +114,16 @@ def _refine_jointly(
         vectors += vectors @ correction
 
 
-def _solve_light_rows(matrix: Hermitian, roots: Floats, pairs: Eigenpairs) -> None:
+def solve_light_rows(matrix: Hermitian, pairs: Eigenpairs) -> None:
     """Solve the light nodes' rows of L·u = λ·u for their entries, in place."""
-    from scipy.sparse.linalg import splu  # Slow to import.
-
-    linked = matrix.operator.is_linked
-    if not linked.any():
+    roots, linked = matrix.roots, matrix.operator.is_linked
+    if roots is None or not linked.any():
         return
     light = np.flatnonzero(linked & (roots < _LIGHT * np.median(roots[linked])))
     if not 0 < len(light) <= _MOST_LIGHT_NODES:
         return
+    from scipy.sparse.linalg import splu  # Slow to import.
+
     rows = (diags_array(1 / roots[light]) @ matrix.scaled()[light] @ diags_array(roots)).tocsr()
     values, vectors, residuals = pairs
     for j in np.flatnonzero(values):

@@ -3,20 +3,22 @@
 Blocks stay on the backend. The small matrices that they give are on the host, in double precision.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._backends.protocol import CURRENT, Steps
-from spectralgcn._base.arrays import EPS, Array, Floats
+from spectralgcn._backends.protocol import Steps
+from spectralgcn._base.arrays import EPS, Array, Floats, slices
 from spectralgcn._numerics.edge_form import EdgeForm
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.null_space import NullSpace
-from spectralgcn._numerics.operator import SparseOperator, real_columns
-from spectralgcn._numerics.solve import Solver
+from spectralgcn._numerics.operator import SparseOperator
+from spectralgcn._numerics.recurrences import last_iterate
+from spectralgcn._numerics.solve.solver import Solver
 from spectralgcn._numerics.tall import inner, rotate, subtract_product
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
@@ -33,7 +35,6 @@ _JOB_LENGTH = 100
 _WELL_CONDITIONED = 0.01
 """A pass that keeps this share of every direction's squared length loses at most two digits."""
 _PASSES_BEFORE_REFILL = 4
-_QR_UP_TO = 200
 
 
 class Hermitian(NamedTuple):
@@ -68,11 +69,9 @@ class Hermitian(NamedTuple):
         n, norms = self.operator.n, np.empty(len(values))
         is_dense = n <= _SMALL or self.operator.n_entries > _DENSE_FROM * n**2
         matrix = self.dense() if is_dense else self.scaled()
-        width = min(max(_CHUNK_ENTRIES // self.operator.n, 1), 256)
-        for start in range(0, len(values), width):
-            block, shifts = vectors[:, start : start + width], values[start : start + width]
-            misfit = matrix @ block - block * (shifts / self.scale)
-            norms[start : start + width] = np.linalg.norm(misfit, axis=0)
+        for some in slices(len(values), min(max(_CHUNK_ENTRIES // n, 1), 256)):
+            misfit = matrix @ vectors[:, some] - vectors[:, some] * (values[some] / self.scale)
+            norms[some] = np.linalg.norm(misfit, axis=0)
         return norms
 
 
@@ -144,11 +143,12 @@ class Problem:
         block *= (3 / self.n / parts) ** 0.5 / 2**15
         return block.view(self.dtype(precision))
 
-    def deflate(self, block: Array) -> None:
-        """Take the null space and the locked vectors out of a block, in place."""
+    def deflate(self, block: Array, earlier: Array = None) -> None:
+        """Take the null space, the locked vectors and any `earlier` ones out of a block."""
         self._null.remove(block)
-        if self.locked is not None:
-            subtract_product(block, self.locked, inner(self.locked, block))
+        for known in self.locked, earlier:
+            if known is not None and known.shape[1]:
+                subtract_product(block, known, inner(known, block))
 
     def multiply(self, block: Array) -> Array:
         return self.run(block, np.ones(1), np.zeros(1), np.zeros(1))
@@ -157,13 +157,7 @@ class Problem:
         """The last iterate of new = (scale·A + shift·I)·current + carry·previous."""
         stretch, centre = self.operator.unit / self._slope, self._origin / self._slope
         steps = Steps(scale * stretch, shift - scale * centre, carry)
-        signal = real_columns(block, self.backend)
-        result = self.backend.xp.empty(signal.shape, signal.dtype)
-        for panel in self.operator.panels(signal.dtype, signal.shape[1], 0, _JOB_LENGTH):
-            panel.load(CURRENT, signal)
-            panel.run(steps)
-            panel.store(CURRENT, result)
-        result = result.view(block.dtype)
+        result = last_iterate(self.operator, steps, [block], _JOB_LENGTH)
         if self.locked is not None:  # One product magnifies their rounding by many digits.
             self.deflate(result)
         return result
@@ -172,98 +166,40 @@ class Problem:
         """That of width·(A + shift·I). L does not keep it, since its factors may be vast."""
         if not self.largest:
             return Solver(self.operator, self._edge_form, shift * self.width - self._origin)
-        negated = type(self.operator)(
-            self.operator.matrix.divided(-1),
-            self.backend,
-            symmetric=True,
-            magnitude=self.operator.unit,
-        )
+        negated = replace(self.operator, matrix=self.operator.matrix.divided(-1))
         return Solver(negated, None, shift * self.width + self._origin)
 
+    def inner_products(self, left: Array, right: Array) -> Floats:
+        return self.backend.to_host(inner(left, right)).astype(self.operator.dtype)
 
-def precision_of(block: Array) -> np.dtype:
-    return np.finfo(block.dtype).dtype
+    def lengths(self, block: Array) -> Floats:
+        return np.sqrt(self.inner_products(block, block).diagonal().real)
 
+    def orthonormalize(self, block: Array, earlier: Array, companion: Array = None) -> None:
+        """Make `block` orthonormal, and orthogonal to `earlier` and to the null space, in place.
 
-def column_groups(stop: int, width: int, start: int = 0) -> Iterator[slice]:
-    return (slice(first, min(first + width, stop)) for first in range(start, stop, width))
-
-
-def orthonormalize(
-    problem: Problem, block: Array, earlier: Array, companion: Array | None = None
-) -> None:
-    """Make `block` orthonormal, and orthogonal to `earlier` and to the null space, in place.
-
-    It is Cholesky QR, shifted so that it cannot break down and repeated until it is accurate.
-    The columns of `companion` are combined in the same way.
-    """
-    width, eps = block.shape[1], float(np.finfo(block.dtype).eps)
-    if companion is not None:
-        _deflate(problem, companion, earlier)
-    passes, independence = 0, 0.0
-    while independence < _WELL_CONDITIONED:
-        passes += 1
-        if passes > _PASSES_BEFORE_REFILL:  # Not even rounding has filled the lost directions.
-            block += problem.random_block(width, precision_of(block))
-        before = squared_lengths(problem, block)
-        lengths = np.sqrt(np.where(before > 0, before, 1))
-        _deflate(problem, block, earlier)
-        gram = inner_products(problem, block, block) / np.outer(lengths, lengths)
-        independence = float(np.linalg.eigvalsh(gram)[0])
-        if independence < _WELL_CONDITIONED:
-            gram += (eps * gram.trace().real + eps**2 + 2 * max(-independence, 0)) * np.eye(width)
-        factor = np.linalg.inv(np.linalg.cholesky(gram)).conj().T / lengths[:, None]
-        factor = problem.backend.to_device(factor.astype(block.dtype))
-        rotate(block, factor)
+        It is Cholesky QR, shifted so that it cannot break down and repeated until it is accurate.
+        The columns of `companion` are combined in the same way.
+        """
+        width, precision = block.shape[1], np.finfo(block.dtype)
+        eps = float(precision.eps)
         if companion is not None:
-            rotate(companion, factor)
-
-
-def rayleigh_ritz(problem: Problem, block: Array, width: int) -> Floats:
-    """Turn an orthonormal block into its Ritz vectors, in place, and return their values."""
-    values, rotation = small_eigh(projection(problem, block, width))
-    rotate(block, problem.backend.to_device(rotation.astype(block.dtype)))
-    return values.clip(0, 1)
-
-
-def projection(problem: Problem, block: Array, width: int) -> Floats:
-    """The upper triangle of blockᴴ·A·block."""
-    size = block.shape[1]
-    projected = np.zeros((size, size), problem.operator.dtype)
-    for group in column_groups(size, width):
-        image = problem.multiply(block[:, group])
-        projected[: group.stop, group] = inner_products(problem, block[:, : group.stop], image)
-    return projected
-
-
-def residual_norms(problem: Problem, block: Array, values: Floats, width: int) -> Floats:
-    """‖A·x − θ·x‖ for the first columns, one for each of `values`."""
-    norms = np.empty(len(values))
-    for group in column_groups(len(values), width):
-        residuals = problem.multiply(block[:, group])
-        shifts = problem.backend.to_device(np.diag(values[group]).astype(block.dtype))
-        subtract_product(residuals, block[:, group], shifts)
-        norms[group] = np.sqrt(squared_lengths(problem, residuals))
-    return norms
-
-
-def inner_products(problem: Problem, left: Array, right: Array) -> Floats:
-    return problem.backend.to_host(inner(left, right)).astype(problem.operator.dtype)
-
-
-def squared_lengths(problem: Problem, block: Array) -> Floats:
-    return inner_products(problem, block, block).diagonal().real
-
-
-def small_eigh(upper_triangle: Floats) -> tuple[Floats, Floats]:
-    from scipy.linalg import eigh  # Slow to import.
-
-    # Divide and conquer would wake the BLAS's threads, which then spin; it pays only when large.
-    driver = "ev" if len(upper_triangle) <= _QR_UP_TO else "evd"
-    return eigh(upper_triangle, lower=False, driver=driver)
-
-
-def _deflate(problem: Problem, block: Array, earlier: Array) -> None:
-    problem.deflate(block)
-    if earlier.shape[1]:
-        subtract_product(block, earlier, inner(earlier, block))
+            self.deflate(companion, earlier)
+        passes, independence = 0, 0.0
+        while independence < _WELL_CONDITIONED:
+            passes += 1
+            if passes > _PASSES_BEFORE_REFILL:  # Not even rounding has filled the lost directions.
+                block += self.random_block(width, precision.dtype)
+            lengths = self.lengths(block)
+            lengths = np.where(lengths > 0, lengths, 1)
+            self.deflate(block, earlier)
+            gram = self.inner_products(block, block) / np.outer(lengths, lengths)
+            independence = float(np.linalg.eigvalsh(gram)[0])
+            if independence < _WELL_CONDITIONED:
+                shift = eps * gram.trace().real + eps**2 + 2 * max(-independence, 0)
+                gram += shift * np.eye(width)
+            factor = np.linalg.inv(np.linalg.cholesky(gram)).conj().T / lengths[:, None]
+            factor = self.backend.to_device(factor.astype(block.dtype))
+            rotate(block, factor)
+            if companion is not None:
+                rotate(companion, factor)

@@ -7,26 +7,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
 
-from spectralgcn._base.arrays import Array, Rows
-from spectralgcn._numerics.eigen.amplifiers import (
-    PROVEN_UPPER,
-    Amplifier,
-    ShiftInvertAmplifier,
-    amplify,
-)
-from spectralgcn._numerics.eigen.problem import (
-    DOUBLE,
-    SINGLE,
-    Problem,
-    column_groups,
-    inner_products,
-    orthonormalize,
-    precision_of,
-    rayleigh_ritz,
-    residual_norms,
-    small_eigh,
-)
+from spectralgcn._base.arrays import Array, Floats, Rows, slices
+from spectralgcn._numerics.eigen.amplifiers import PROVEN_UPPER, Amplifier, ShiftInvertAmplifier
+from spectralgcn._numerics.eigen.problem import DOUBLE, SINGLE, Problem
 from spectralgcn._numerics.lanczos import Lanczos
 from spectralgcn._numerics.tall import inner, rotate, subtract_product
 
@@ -35,6 +20,7 @@ _CUT_SHARE = 0.6
 _SURVEY_STEPS = 30
 _MARGIN = 1.01
 _BREAKDOWN = 1e-4
+_QR_UP_TO = 200
 
 _PROBES = 8
 _LEAST_STEPS, _MOST_STEPS = 100, 3000
@@ -114,7 +100,7 @@ class Subspace:
 
     @property
     def precision(self) -> np.dtype:
-        return precision_of(self.block)
+        return np.finfo(self.block.dtype).dtype
 
     @property
     def width(self) -> int:
@@ -128,40 +114,53 @@ class Subspace:
     def sweep(self, amplifier: Amplifier, cut: float, degrees: Rows) -> None:
         """Amplify each column to at least its degree, and leave the block orthonormal."""
         lowest = float(self.values[0])
-        for group in column_groups(len(degrees), self.width):
+        for group in slices(len(degrees), self.width):
             block, earlier = self.block[:, group], self.block[:, : group.start]
             if degree := int(degrees[group].max()):
                 self._is_orthonormal = False
-                new = amplify(self.problem, amplifier, block, earlier, lowest, cut, degree)
+                new = amplifier.amplify(block, earlier, lowest, cut, degree)
                 if new is not None:
                     self.block[:, group] = new
                     del new
                     continue
                 self.upper = PROVEN_UPPER
             if not self._is_orthonormal:
-                orthonormalize(self.problem, block, earlier)
+                self.problem.orthonormalize(block, earlier)
         self._is_orthonormal = True
 
     def invert(self, inverse: ShiftInvertAmplifier, times: int) -> None:
         """Some steps of plain inverse iteration, which leave the block orthonormal."""
         self.promote()
         self._is_inverted = self._is_orthonormal = True
-        for group in column_groups(self.size, self.width):
+        for group in slices(self.size, self.width):
             block = self.block[:, group].copy()
             self.problem.deflate(block)
             for _ in range(times):
                 self.problem.tick()
                 block = inverse.invert(block, 1.0)
-                orthonormalize(self.problem, block, self.block[:, : group.start])
+                self.problem.orthonormalize(block, self.block[:, : group.start])
             self.block[:, group] = block
 
     def extract(self) -> None:
         """Replace the block by its Ritz vectors, and measure their residuals."""
-        self.values = rayleigh_ritz(self.problem, self.block, self.width)
+        problem, block, to_device = self.problem, self.block, self.problem.backend.to_device
+        upper_triangle = np.zeros((self.size, self.size), problem.operator.dtype)
+        for group in slices(self.size, self.width):
+            so_far, image = slice(group.stop), problem.multiply(block[:, group])
+            upper_triangle[so_far, group] = problem.inner_products(block[:, so_far], image)
+        values, rotation = _small_eigh(upper_triangle)
+        rotate(block, to_device(rotation.astype(block.dtype)))
+        self.values = values.clip(0, 1)
+
         # Whole eights, since each other width would be one more loop to compile.
-        wanted = self.values[: 8 * math.ceil(self.count / 8)]
-        self.residuals = residual_norms(self.problem, self.block, wanted, self.width)[: self.count]
-        self.problem.residual = self.worst
+        norms = np.empty(min(8 * math.ceil(self.count / 8), self.size))
+        for group in slices(len(norms), self.width):
+            image = problem.multiply(block[:, group])
+            shifts = to_device(np.diag(self.values[group]).astype(block.dtype))
+            subtract_product(image, block[:, group], shifts)
+            norms[group] = problem.lengths(image)
+        self.residuals = norms[: self.count]
+        problem.residual = self.worst
         if self.values[-1] > 0.9 * self.upper:  # What lay above the estimate has grown.
             self.upper = PROVEN_UPPER
 
@@ -184,7 +183,7 @@ def recover_skipped(space: Subspace, amplifier: Amplifier, most_degree: int, goa
     cut = amplifier.cut_for(edge, gain / degree)
     found, spare = space.block[:, :count], space.block[:, count:]
     start = problem.random_block(width, DOUBLE)
-    probes = amplify(problem, amplifier, start, found, float(space.values[0]), cut, degree)
+    probes = amplifier.amplify(start, found, float(space.values[0]), cut, degree)
     assert probes is not None, "Nothing overflows under the proven bound."
     ceiling = edge - float(np.linalg.norm(space.residuals)) - 1e-14
     if needed > degree:
@@ -194,14 +193,14 @@ def recover_skipped(space: Subspace, amplifier: Amplifier, most_degree: int, goa
         )
         if below is not None:
             probes[:, :1] = below
-    orthonormalize(problem, probes, space.block)
+    problem.orthonormalize(probes, space.block)
 
     image = problem.multiply(probes)
     n_spare = spare.shape[1]
     projected = np.diag(np.r_[space.values[count:], np.zeros(width)]).astype(problem.operator.dtype)
-    projected[:n_spare, n_spare:] = inner_products(problem, spare, image)
-    projected[n_spare:, n_spare:] = inner_products(problem, probes, image)
-    values, rotation = small_eigh(projected)
+    projected[:n_spare, n_spare:] = problem.inner_products(spare, image)
+    projected[n_spare:, n_spare:] = problem.inner_products(probes, image)
+    values, rotation = _small_eigh(projected)
     if values[0] >= ceiling:
         return False
     rotate(spare, problem.backend.to_device(rotation[:n_spare, :n_spare]))
@@ -238,3 +237,9 @@ def _search_below_cluster(
     if value >= ceiling:
         return None
     return sum(weight * vector for weight, vector in zip(weights.tolist(), lanczos, strict=False))
+
+
+def _small_eigh(upper_triangle: Floats) -> tuple[Floats, Floats]:
+    # Divide and conquer would wake the BLAS's threads, which then spin; it pays only when large.
+    driver = "ev" if len(upper_triangle) <= _QR_UP_TO else "evd"
+    return eigh(upper_triangle, lower=False, driver=driver)

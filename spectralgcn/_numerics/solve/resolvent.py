@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from spectralgcn._backends.protocol import Backend, Panel, PlainPanel
-from spectralgcn._base.arrays import Array, Floats
+from spectralgcn._base.arrays import Array, Floats, slices
 from spectralgcn._base.errors import warn
-from spectralgcn._numerics.operator import SparseOperator, promoted
+from spectralgcn._numerics.operator import promoted
 from spectralgcn._numerics.solve.solver import Solver
 
 _PANEL_WIDTH = 32
@@ -21,51 +21,42 @@ _FINEST_TOL = 1e-60
 class Resolvent:
     """A product is one solve. It works in double precision."""
 
-    operator: SparseOperator
-    """L itself."""
-    roots: Floats | None
-    """M^½, if L has a mass."""
     solver: Solver
     """That of the Hermitian twin M^½·L·M^-½, plus 1/γ − lower."""
+    roots: Floats | None
+    """M^½, if L has a mass."""
     gamma: float
     tol: float
     """Of each solve, relative to the block."""
     rounding: float = 0.0
     """What rounding in plain solves may cost the filter, if that is too much, and otherwise 0."""
-    is_adjoint: bool = False
-    is_twin: bool = False
-    """Whether it is made of L's Hermitian twin, and not of L."""
     unit = 1.0
 
     @property
     def n(self) -> int:
-        return self.operator.n
+        return self.solver.operator.n
 
     @property
     def dtype(self) -> np.dtype:
-        return self.operator.dtype
+        return self.solver.operator.dtype
 
     @property
     def backend(self) -> Backend:
-        return self.operator.backend
-
-    @property
-    def n_entries(self) -> int:
-        return self.operator.n_entries
+        return self.solver.operator.backend
 
     @cached_property
     def adjoint(self) -> "Resolvent":
-        return replace(self, is_adjoint=not self.is_adjoint)
+        return replace(self, roots=None if self.roots is None else 1 / self.roots)
 
-    @cached_property
+    @property
     def twin(self) -> "Resolvent":
-        return replace(self, is_twin=True)
+        return replace(self, roots=None)
 
     def with_tol(self, tol: float) -> "Resolvent":
         return replace(self, tol=min(tol, self.tol))
 
     def similarity(self) -> Floats | None:
-        return None if self.is_twin else self.roots
+        return self.roots
 
     def job(self, width: int, n_steps: int) -> tuple[int, int]:
         """The width and the number of the solves in so many steps on so many columns."""
@@ -80,19 +71,19 @@ class Resolvent:
         return self._multiply(1, promoted(block, self), scale, shift)
 
     def panels(self, dtype: np.dtype, width: int, n_terms: int, n_steps: int) -> Iterator[Panel]:
-        multiply = partial(self._multiply, self.job(width, n_steps)[1])
+        _, count = self.job(width, n_steps)
 
         def product(block: Array, scale: float, shift: float) -> Array:
-            return multiply(block.view(self.dtype), scale, shift).view(dtype)
+            return self._multiply(count, block.view(self.dtype), scale, shift).view(dtype)
 
-        for first in range(0, width, _PANEL_WIDTH):
-            shape = self.n, min(_PANEL_WIDTH, width - first)
+        for columns in slices(width, _PANEL_WIDTH):
+            shape = self.n, columns.stop - columns.start
             blocks = [self.backend.xp.empty(shape, dtype) for _ in range(n_terms + 2)]
-            yield PlainPanel(product, blocks, slice(first, first + shape[1]))
+            yield PlainPanel(product, blocks, columns)
 
     def _multiply(self, count: int, block: Array, scale: float, shift: float) -> Array:
         solve = partial(self.solver.solve, count=count, lossless=self._is_lossless)
-        if self.roots is None or self.is_twin:
+        if self.roots is None:
             solved = solve(block, self.tol)
         else:
             spread = float(self.roots.min() / self.roots.max())
@@ -106,7 +97,7 @@ class Resolvent:
     def _roots(self) -> Array:
         assert self.roots is not None
         roots = self.roots[:, None] / np.sqrt(self.roots.min()) / np.sqrt(self.roots.max())
-        return self.backend.to_device(1 / roots if self.is_adjoint else roots)
+        return self.backend.to_device(roots)
 
     @cached_property
     def _is_lossless(self) -> bool:

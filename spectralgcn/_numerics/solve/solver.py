@@ -2,25 +2,24 @@
 
 import math
 from functools import cached_property, partial
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from spectralgcn._backends import get_backend
+from spectralgcn._backends.cpu.backend import NumpyBackend, numba_is_enabled
 from spectralgcn._backends.matrix import ScaledAdjacency
 from spectralgcn._base.arrays import Array, Floats, Mask, without_diagonal
 from spectralgcn._base.errors import ConvergenceError
 from spectralgcn._numerics.edge_form import EdgeForm
 from spectralgcn._numerics.lanczos import Product
-from spectralgcn._numerics.operator import ComplexOperator, SparseOperator
+from spectralgcn._numerics.operator import SparseOperator
 from spectralgcn._numerics.solve import costs
 from spectralgcn._numerics.solve.conjugate_gradients import System, likely_steps, most_steps
 from spectralgcn._numerics.solve.row_form import RowForm, ScaledSolve, row_form
 
-if TYPE_CHECKING:
-    from spectralgcn._numerics.solve.cholesky import Analysis
+if TYPE_CHECKING:  # The compiled factorizations load Numba, which small jobs never need.
+    from spectralgcn._numerics.solve.cholesky.analysis import Analysis
 
 DIAGONAL, APPROXIMATE, EXACT = "diagonal", "approximate Cholesky", "Cholesky"
 
@@ -73,12 +72,10 @@ class Solver:
         self._refused_budget = 0.0
 
     @classmethod
-    def of_matrix(
-        cls, matrix: csr_array, shift: float | Floats = 0.0, free: Mask | None = None
-    ) -> Self:
+    def of_matrix(cls, matrix: csr_array, shift: float | Floats) -> Self:
         """For a real or complex Hermitian matrix on the host."""
         operator = _host_operator(matrix.diagonal().real, -without_diagonal(matrix))
-        return cls(operator, None, shift, free)
+        return cls(operator, None, shift)
 
     @classmethod
     def of_links(
@@ -192,7 +189,7 @@ class Solver:
         if self._superlu_cost is None or self._superlu_cost > 2 * _FEWEST_STEPS * self._step(1):
             best = Plan(DIAGONAL, min(best.cost, step * self._likely_steps))
         budget = best.cost / _LEAST_GAIN
-        if self._edge_form is not None and self._superlu_cost is None and _compiled().is_enabled():
+        if self._edge_form is not None and self._superlu_cost is None and numba_is_enabled():
             each = step + count * costs.substitution(n, n_entries, width)
             cost = costs.approximation(n, n_entries) + costs.APPROXIMATE_STEPS * each
             if cost < budget:
@@ -225,10 +222,12 @@ class Solver:
             return max(searching, ordering + costs.factorization(n, 0, multiplications)) <= budget
 
         is_hopeless = budget <= self._refused_budget or not is_affordable(0, 0)
-        if is_hopeless or not _compiled().is_enabled():
+        if is_hopeless or not numba_is_enabled():
             return None
         if self._analysis is None:
-            self._analysis = _compiled().analyse(self._form.links, is_affordable)
+            from spectralgcn._numerics.solve.cholesky.analysis import analyse
+
+            self._analysis = analyse(self._form.links, is_affordable)
         analysis = self._analysis
         if analysis is None:
             self._refused_budget = budget
@@ -288,13 +287,16 @@ class Solver:
     @cached_property
     def _cholesky(self) -> ScaledSolve | None:
         """With an edge form it needs no subtraction, so it serves as the lossless inverse too."""
-        factor = _compiled().factor(self._analysis, self._form.excess)
-        return None if factor is None else factor.solve
+        from spectralgcn._numerics.solve.cholesky.fronts import factor
+
+        assert self._analysis is not None
+        return factor(self._analysis, self._form.excess)
 
     @cached_property
     def _approximate(self) -> ScaledSolve | None:
-        factor = _compiled().factor_approximately(self._form.links, self._form.excess)
-        return None if factor is None else factor.solve
+        from spectralgcn._numerics.solve.cholesky.factors import factor_approximately
+
+        return factor_approximately(self._form.links, self._form.excess)
 
 
 class Solvers:
@@ -315,12 +317,5 @@ class Solvers:
 def _host_operator(diagonal: Floats, links: csr_array) -> SparseOperator:
     """diag(diagonal) − links."""
     ones = np.ones(len(diagonal))
-    kind = ComplexOperator if links.dtype.kind == "c" else SparseOperator
     matrix = ScaledAdjacency(links, diagonal, -ones, ones)
-    return kind(matrix, get_backend("numpy"), symmetric=True, magnitude=abs(diagonal).max())
-
-
-def _compiled() -> ModuleType:
-    from spectralgcn._numerics.solve import cholesky  # It loads Numba, which small jobs never need.
-
-    return cholesky
+    return SparseOperator(matrix, NumpyBackend(), symmetric=True, magnitude=abs(diagonal).max())

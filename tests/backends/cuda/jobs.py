@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spectralgcn._backends.cuda import CupyBackend
+from spectralgcn._backends.cuda.backend import CupyBackend
 from spectralgcn._backends.protocol import CURRENT, Steps
 from tests.backends.cuda.graphs import unsymmetric
 

@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from spectralgcn._backends.cpu import backend as cpu
-from spectralgcn._backends.cuda import CupyBackend, launch
+from spectralgcn._backends.cuda import launch
+from spectralgcn._backends.cuda.backend import CupyBackend
 from spectralgcn.cli import main
 
 pytest.importorskip("typer")

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import spectralgcn as sg
-from spectralgcn._backends.cuda import CupyBackend, runtime
+from spectralgcn._backends.cuda import runtime
+from spectralgcn._backends.cuda.backend import CupyBackend
 from tests.backends.cuda.graphs import with_hubs
 from tests.emulation.hardware import machine
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spectralgcn._backends.cuda import CupyBackend
+from spectralgcn._backends.cuda.backend import CupyBackend
 from tests.backends.cuda.jobs import check_reductions
 from tests.emulation.hardware import machine
 

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spectralgcn._backends.cuda import CupyBackend, launch, runtime
+from spectralgcn._backends.cuda import launch, runtime
+from spectralgcn._backends.cuda.backend import CupyBackend
 from spectralgcn._backends.protocol import CURRENT, Steps
 from tests.backends.cuda.graphs import shuffled_ring, unsymmetric, with_hubs
 from tests.backends.cuda.jobs import assert_close, check_job, random_job, run_steps

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import spectralgcn as sg
-from spectralgcn._backends.cuda import CupyBackend, launch, matrix, runtime
+from spectralgcn._backends.cuda import launch, matrix, runtime
+from spectralgcn._backends.cuda.backend import CupyBackend
 from spectralgcn._numerics.solve.conjugate_gradients import ConjugateGradients
 from tests.emulation.hardware import machine
 

@@ -6,12 +6,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import spectralgcn as sg
-from spectralgcn._numerics.solve import cholesky
 from spectralgcn._numerics.solve.cholesky import fronts
+from spectralgcn._numerics.solve.cholesky.analysis import analyse
+from spectralgcn._numerics.solve.cholesky.factors import factor_approximately
 
 
 def exact(links, excess):
-    return cholesky.factor(cholesky.analyse(links, lambda *work: True), excess)
+    return fronts.factor(analyse(links, lambda *work: True), excess)
 
 
 def matrix(links, excess):
@@ -38,7 +39,7 @@ def test_the_factors_solve_like_dense_lapack(n, degree, n_hubs, width, seed):
     excess, scale = rng.uniform(0.01, 1, (2, n))
     block = rng.standard_normal((n, width))
     solved = np.linalg.solve(matrix(links, excess).toarray(), scale[:, None] * block)
-    assert_allclose(exact(links, excess).solve(block, scale), scale[:, None] * solved, atol=1e-10)
+    assert_allclose(exact(links, excess)(block, scale), scale[:, None] * solved, atol=1e-10)
 
 
 @pytest.mark.parametrize(
@@ -56,10 +57,10 @@ def test_threads_and_tasks_change_no_digit(graph, monkeypatch):
     x = np.random.default_rng(0).standard_normal((graph.n_nodes, 2))
     block = matrix(links, ones / 100) @ x
     with sg.limit_threads(1):
-        whole = exact(links, ones / 100).solve(block, ones)
+        whole = exact(links, ones / 100)(block, ones)
     assert_allclose(whole, x, atol=1e-9)
     monkeypatch.setattr(fronts, "_LEAST_TASK", 1)
-    assert_array_equal(exact(links, ones / 100).solve(block, ones), whole)
+    assert_array_equal(exact(links, ones / 100)(block, ones), whole)
 
 
 def test_weights_of_any_range_lose_no_digits():
@@ -68,23 +69,23 @@ def test_weights_of_any_range_lose_no_digits():
     ground, source = np.eye(500)[0], np.eye(500)[:, -1:]
     # A unit current through resistors in series.
     voltages = 1 + np.r_[0, np.cumsum(1 / weights)]
-    for factors in exact(links, ground), cholesky.factor_approximately(links, ground):
-        assert_allclose(factors.solve(source, np.ones(500))[:, 0], voltages, rtol=1e-12)
+    for factors in exact(links, ground), factor_approximately(links, ground):
+        assert_allclose(factors(source, np.ones(500))[:, 0], voltages, rtol=1e-12)
 
 
 def test_a_matrix_that_is_not_positive_definite_has_no_factors():
     links = sg.graphs.grid(8, 8).adjacency
     assert exact(links, np.full(64, -0.01)) is None
     assert exact(links, np.zeros(64)) is None
-    assert cholesky.factor_approximately(links, np.zeros(64)) is None
+    assert factor_approximately(links, np.zeros(64)) is None
 
 
 def test_the_order_keeps_a_grid_sparse_and_the_size_is_known_beforehand():
     links = sg.graphs.grid(100, 100).adjacency
-    analysis = cholesky.analyse(links, lambda *work: True)
+    analysis = analyse(links, lambda *work: True)
     # Nested dissection leaves about 31/8·n·log₂(n) entries (George, 1973), and a band n^1.5.
     assert analysis.n_entries < 31 / 8 * 10_000 * np.log2(10_000)
-    assert cholesky.factor(analysis, np.ones(10_000)).values.size == analysis.n_entries
+    assert fronts.factor(analysis, np.ones(10_000)).values.size == analysis.n_entries
 
 
 def test_the_search_gives_up_on_a_graph_that_fills_in():
@@ -94,7 +95,7 @@ def test_the_search_gives_up_on_a_graph_that_fills_in():
         seen.append(visits)
         return multiplications < 1e7
 
-    assert cholesky.analyse(links, is_affordable) is None
+    assert analyse(links, is_affordable) is None
     assert seen[-1] < 30 * links.nnz
 
 
@@ -102,6 +103,6 @@ def test_the_search_gives_up_on_a_graph_that_fills_in():
 def test_the_approximate_factors_are_a_close_preconditioner(n_hubs):
     links = sg.graphs.grid(20, 15).adjacency + random_links(300, 0, n_hubs, 0)
     excess = np.full(300, 1e-6)
-    inverse = cholesky.factor_approximately(links, excess).solve(np.eye(300), np.ones(300))
+    inverse = factor_approximately(links, excess)(np.eye(300), np.ones(300))
     values = np.linalg.eigvals(inverse @ matrix(links, excess).toarray()).real
     assert values.max() / values.min() < 30

@@ -7,7 +7,7 @@ from scipy import sparse
 
 import spectralgcn as sg
 from spectralgcn._core.laplacian import spectrum_of
-from spectralgcn._numerics.solve import Equations
+from spectralgcn._numerics.solve.nodewise import Equations
 from tests.core.laplacian.cases import CASES
 from tests.precise import weighted_path
 from tests.small_graphs import KINDS, noise

@@ -10,8 +10,10 @@ from scipy import sparse
 
 import spectralgcn as sg
 from spectralgcn._core.laplacian import spectrum_of
-from spectralgcn._numerics.solve import Solver, cholesky, solver
+from spectralgcn._numerics.solve import solver
+from spectralgcn._numerics.solve.cholesky import fronts
 from spectralgcn._numerics.solve.conjugate_gradients import System, likely_steps, most_steps
+from spectralgcn._numerics.solve.solver import Solver
 from tests import precise
 from tests.core.laplacian.cases import CASES
 from tests.dense import laplacian_matrix
@@ -52,8 +54,8 @@ def test_every_method_solves_with_every_kind_of_laplacian(name, solve_method):
 @pytest.mark.parametrize("dtype", [float, complex])
 def test_a_plain_matrix(dtype, solve_method):
     root = noise(30, 60).view(dtype)[:, :30] * (noise(30, 30, seed=2) > 1)
-    matrix, free, block = 1e9 * root @ root.conj().T, np.arange(30) > 2, noise(30, 2)
-    solved = Solver.of_matrix(sparse.csr_array(matrix), 1e8, free).solve(block, 1e-12)
+    matrix, free, block = 1e9 * root @ root.conj().T, np.ones(30, bool), noise(30, 2)
+    solved = Solver.of_matrix(sparse.csr_array(matrix), 1e8).solve(block, 1e-12)
     assert_allclose(1e9 * solved, 1e9 * dense_solve(matrix, 1e8, free, block), atol=1e-9)
 
 
@@ -155,7 +157,7 @@ def test_the_factors_are_kept_and_change_no_later_result(monkeypatch):
     L, y = sg.laplacian(sg.graphs.grid(150, 150)), noise(22_500, 9)
     fresh = sg.denoise(sg.laplacian(L.graph), y[:, 0], 1e4)
     sg.denoise(L, y, 1e4)
-    monkeypatch.setattr(cholesky, "factor", None)
+    monkeypatch.setattr(fronts, "factor", None)
     assert_array_equal(sg.denoise(L, y[:, 0], 1e4), fresh)
     kept = spectrum_of(L).solver(1e-4)
     assert_allclose(kept.lossless_inverse(1e-4 * y[:, :1])[:, 0], fresh, atol=1e-10)

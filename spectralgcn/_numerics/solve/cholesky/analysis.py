@@ -16,8 +16,9 @@ from scipy.sparse import csr_array
 
 from spectralgcn._backends.cpu.compiled import local_order
 from spectralgcn._backends.cpu.native.jit import compile_loop, reads, writes
+from spectralgcn._backends.matrix import ranks_within
 from spectralgcn._base.arrays import Floats, Integers
-from spectralgcn._numerics.solve.cholesky.ordering import SparseRows, Tree, minimum_fill, renumbered
+from spectralgcn._numerics.solve.cholesky.ordering import Tree, minimum_fill, renumbered
 
 WIDEST = 256
 """Columns in a supernode: few enough for the cache, and for a prompt Ctrl-C."""
@@ -29,7 +30,7 @@ _VISITS_PER_CALL = 3 * 10**7
 class Analysis:
     order: Integers
     """The node of each column."""
-    links: SparseRows
+    links: csr_array
     """The matrix in that order."""
     columns: Integers
     """The first column of each supernode, and last the number of columns."""
@@ -94,7 +95,7 @@ def analyse(links: csr_array, is_affordable: Callable[[int, float], bool]) -> An
     # A wide supernode becomes a chain, whose first link takes over its children.
     pieces = -(-np.diff(starts) // WIDEST)
     whole = np.repeat(np.arange(len(pieces)), pieces)
-    firsts = starts[whole] + WIDEST * (np.arange(len(whole)) - (pieces.cumsum() - pieces)[whole])
+    firsts = starts[whole] + WIDEST * ranks_within(pieces)
     columns = np.r_[firsts, n].astype(np.int32)
     is_last = columns[1:] == starts[whole + 1]
     numbers = np.empty(n + 1, np.int32)
@@ -166,7 +167,7 @@ def _compile_placing() -> Any:
 
 
 def _trace_rows(
-    links: SparseRows, columns: Integers, parents: Integers, ends: Any, rows: Any
+    links: csr_array, columns: Integers, parents: Integers, ends: Any, rows: Any
 ) -> None:
     """Advance each supernode's `ends` by its rows, and write them unless `rows` is empty."""
     owners = np.repeat(np.arange(len(parents), dtype=np.int32), np.diff(columns))

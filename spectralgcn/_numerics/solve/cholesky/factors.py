@@ -8,7 +8,7 @@ preconditioner with which conjugate gradients take a few dozen steps on almost a
 
 import math
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,14 @@ from spectralgcn._backends.cpu.native.jit import (
     zeros,
 )
 from spectralgcn._backends.cpu.native.structure import compile_load, compile_store
-from spectralgcn._base.arrays import Floats, Integers, aligned_empty
+from spectralgcn._base.arrays import (
+    Floats,
+    Integers,
+    aligned_empty,
+    inverse_permutation,
+    row_of_each_entry,
+    slices,
+)
 from spectralgcn._base.threads import for_each
 from spectralgcn._numerics.solve.cholesky.ordering import renumbered
 
@@ -53,32 +60,21 @@ class CholeskyFactor:
 
     @cached_property
     def _position(self) -> Integers:
-        position = np.empty_like(self.order)
-        position[self.order] = np.arange(len(position), dtype=np.int32)
-        return position
+        return inverse_permutation(self.order)
 
-    def solve(self, block: Floats, scale: Floats) -> Floats:
+    def __call__(self, block: Floats, scale: Floats) -> Floats:
         """S·K⁻¹·S·block for a real (n, width) block, with `scale` the diagonal of S."""
-        result = np.empty(block.shape)
-        solve = partial(self._solve_panel, block, result, scale, 1 / scale, self._position)
-        for_each(solve, range(0, block.shape[1], PANEL))
-        return result
+        result, divisors, position = np.empty(block.shape), 1 / scale, self._position
+        n, lanes = len(block), 1 if block.shape[1] == 1 else PANEL
 
-    def _solve_panel(
-        self,
-        block: Floats,
-        result: Floats,
-        scale: Floats,
-        divisors: Floats,
-        position: Integers,
-        first: int,
-    ) -> None:
-        n, columns = len(block), slice(first, first + PANEL)
-        width = 1 if block.shape[1] == 1 else PANEL
-        panel = aligned_empty(n * width).reshape(n, width)
-        compile_load(_DOUBLE)(block[:, columns], panel, position, divisors, 0, n)
-        _compile_substitution(width)(self.shape, self.values, panel)
-        compile_store(_DOUBLE)(result[:, columns], panel, position, scale, 0, n)
+        def solve_panel(columns: slice) -> None:
+            panel = aligned_empty(n * lanes).reshape(n, lanes)
+            compile_load(_DOUBLE)(block[:, columns], panel, position, divisors, 0, n)
+            _compile_substitution(lanes)(self.shape, self.values, panel)
+            compile_store(_DOUBLE)(result[:, columns], panel, position, scale, 0, n)
+
+        for_each(solve_panel, slices(block.shape[1], PANEL))
+        return result
 
 
 @cache
@@ -181,16 +177,16 @@ def _add_row(
 def factor_approximately(links: csr_array, excess: Floats) -> CholeskyFactor | None:
     """For links and an excess with no negative entry. None if the matrix is singular."""
     n, order = len(excess), _elimination_order(links)
-    indptr, ends, weights = renumbered(links, order)
+    links = renumbered(links, order)
     # An edge is kept in a linked list at the end that goes first. A new edge reuses an old slot.
-    is_later = ends > np.repeat(np.arange(n, dtype=np.int32), np.diff(indptr))
-    starts = np.r_[0, is_later.cumsum()][indptr]
+    is_later = links.indices > row_of_each_entry(links)
+    starts = np.r_[0, is_later.cumsum()][links.indptr]
     edges = np.empty((starts[-1], 2), np.int32)
-    edges[:, 0], edges[:, 1] = ends[is_later], np.arange(1, len(edges) + 1)
+    edges[:, 0], edges[:, 1] = links.indices[is_later], np.arange(1, len(edges) + 1)
     has_edges = starts[1:] > starts[:-1]
     edges[starts[1:][has_edges] - 1, 1] = -1
     heads = np.where(has_edges, starts[:-1], -1).astype(np.int32)
-    graph = heads, edges, weights[is_later], excess[order]
+    graph = heads, edges, links.data[is_later], excess[order]
     scratch = np.full(n, -1, np.int32), np.empty(n, np.int32), np.empty(n + 1)
     row_starts, rows, values = np.zeros(n + 1, np.int64), np.empty(0, np.int32), np.empty(0)
     node = 0

@@ -47,7 +47,8 @@ def factor(analysis: Analysis, excess: Floats) -> CholeskyFactor | None:
     """The factors, or None if the matrix is not positive definite. Threads change no digit."""
     rows, values = analysis.rows(), np.empty(analysis.n_entries)
     shape = analysis.columns, analysis.row_starts, rows, analysis.value_starts
-    matrix = *analysis.links, excess[analysis.order]
+    links = analysis.links
+    matrix = links.indptr, links.indices, links.data, excess[analysis.order]
     heights, front_sizes = analysis.stack_heights, np.add(*analysis.shapes)
 
     def run(first: int, last: int, stack: Floats, top: int) -> int:

@@ -24,7 +24,7 @@ from spectralgcn._backends.cpu.native.jit import (
     reads,
     writes,
 )
-from spectralgcn._base.arrays import Floats, Integers
+from spectralgcn._base.arrays import Integers, inverse_permutation
 from spectralgcn._base.threads import for_row_ranges
 
 # The columns of a node's record. A clique uses DEGREE for its weight, and NEXT as scratch space.
@@ -35,14 +35,6 @@ _ABSORBED = -1
 _VISITS_PER_CALL = 2 * 10**6
 _HUB_FACTOR = 0.5
 """A hub has more neighbours than this times √n."""
-
-
-class SparseRows(NamedTuple):
-    """The arrays of a CSR matrix whose rows are not sorted."""
-
-    indptr: Integers
-    indices: Integers
-    weights: Floats
 
 
 class Tree(NamedTuple):
@@ -59,20 +51,14 @@ class Tree(NamedTuple):
     """The work that the search took."""
 
 
-def renumbered(links: csr_array | SparseRows, order: Integers) -> SparseRows:
-    """Row i of the result is row order[i], and likewise for the columns."""
-    source = (
-        links
-        if isinstance(links, SparseRows)
-        else SparseRows(links.indptr, links.indices, links.data)
-    )
-    position = np.empty_like(order)
-    position[order] = np.arange(len(order), dtype=np.int32)
-    indptr = np.r_[0, np.diff(source.indptr)[order].cumsum()].astype(np.int32)
-    target = SparseRows(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1]))
-    copy = partial(_compile_renumbering(), *source, *target, order, position)
-    for_row_ranges(copy, len(order), len(target.indices))
-    return target
+def renumbered(links: csr_array, order: Integers) -> csr_array:
+    """Row i of the result is row order[i], and likewise for the columns. Rows are left unsorted."""
+    indptr = np.r_[0, np.diff(links.indptr)[order].cumsum()].astype(np.int32)
+    indices, weights = np.empty(links.nnz, np.int32), np.empty(links.nnz)
+    source, target = (links.indptr, links.indices, links.data), (indptr, indices, weights)
+    copy = partial(_compile_renumbering(), *source, *target, order, inverse_permutation(order))
+    for_row_ranges(copy, len(order), links.nnz)
+    return csr_array((weights, indices, indptr), links.shape)
 
 
 @cache
@@ -105,7 +91,7 @@ def _compile_renumbering() -> Any:
     return compile_loop(copy_rows, [*source, *target, integers, integers, types.int64, types.int64])
 
 
-def minimum_fill(rows: SparseRows, is_affordable: Callable[[int, float], bool]) -> Tree | None:
+def minimum_fill(rows: csr_array, is_affordable: Callable[[int, float], bool]) -> Tree | None:
     """Order all nodes but the hubs, which belong last and would make each step slow.
 
     It gives up once `is_affordable(visits, multiplications)` is false for the work that the
@@ -127,9 +113,8 @@ def minimum_fill(rows: SparseRows, is_affordable: Callable[[int, float], bool]) 
             lists = np.concatenate([lists[: state[FREE]], np.empty(state[FREE] + 2 * n, np.int32)])
         multiplications += _compile()(records, lists, heads, table, parents, pivots, state)
         # The newest clique has yet to be eliminated.
-        if not is_affordable(
-            int(state[VISITS]), multiplications + float(state[LAST_DEGREE]) ** 3 / 6
-        ):
+        certain = multiplications + float(state[LAST_DEGREE]) ** 3 / 6
+        if not is_affordable(int(state[VISITS]), certain):
             return None
     pivots = pivots[: state[N_PIVOTS]]
     sizes, degrees = -records[pivots, WEIGHT], records[pivots, DEGREE]
