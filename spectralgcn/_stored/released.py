@@ -60,13 +60,16 @@ def restore(empty: Any, state: Any) -> None:
 
 def restore_layer(layer: Any, state: Fields) -> Fields:
     """Take the library's own attributes out of an old layer's state, and return the rest."""
-    own = {name[1:]: value for name, value in state.items() if name in _OF_LAYERS}
     tag = records.layer_tag(layer)
-    if vars(layer) or not records.LAYERS[tag].fields:  # It came with a record, or needs none.
+    names = {f"_{field}" for field in records.LAYERS[tag].fields}
+    if vars(layer) or not names:  # It came with a record, or needs none.
         return state
-    fields = {"was_given_a_graph": False} | _with_interval(own)
-    vars(layer).update(vars(records.build(tag, 1, fields | {"subclass": type(layer)})))
-    return {name: value for name, value in state.items() if name not in _OF_LAYERS}
+    if "_interval" in names:
+        names = names - {"_interval"} | {"_lower", "_upper"}
+    own = {name[1:]: value for name, value in state.items() if name in names}
+    fields = {"was_given_a_graph": False, "subclass": type(layer)} | _with_interval(own)
+    vars(layer).update(vars(records.build(tag, 1, fields)))
+    return {name: value for name, value in state.items() if name not in names}
 
 
 def upgrade_checkpoint(layer: Any, state: Fields, prefix: str) -> None:
@@ -218,6 +221,3 @@ _UPGRADES: dict[str, Callable[[Fields], Fields]] = {
     "pyramid": lambda old: {"kept": [vars(step)["_kept"] for step in old["steps"]]},
 }
 """The fields that are not simply an old attribute of the same name."""
-
-_OF_LAYERS = {"_laplacian", "_degree", "_lower", "_upper", "_initial", "_basis", "_jacobi"}
-_OF_LAYERS |= {"_filter", "_was_given_a_graph", "_eigenspace_of_vector"}

@@ -98,6 +98,13 @@ def test_a_layer_keeps_its_subclass_hooks_ties_and_attributes():
         assert (opened[0].training, opened[0].bias.requires_grad) == (False, False)
 
 
+def test_a_subclass_of_a_layer_from_0_2_0_keeps_its_own_attributes():
+    """`subclass.pt` holds `Scaled(L, 3.0)` and its result on a ring of 6 nodes, saved by 0.2.0."""
+    torch = pytest.importorskip("torch")
+    layer, expected = torch.load(release.FOLDER / "subclass.pt", weights_only=False)
+    torch.testing.assert_close(layer(torch.arange(12.0).reshape(6, 2)), expected)
+
+
 def old_paths():
     listed = old_names.PUBLIC.items() | old_names.NAMESPACES.items()
     yield from ((path, name) for path, names in listed for name in names.split())

@@ -6,10 +6,10 @@ from spectralgcn.torch import ChebConv
 class Scaled(ChebConv):
     def __init__(self, L, factor):
         super().__init__(L, 2, 2, degree=2)
-        self.factor = factor
+        self._filter = factor  # A name that another layer of the library uses for itself.
 
     def forward(self, x):
-        return self.factor * super().forward(x)
+        return self._filter * super().forward(x)
 
 
 def add_one(layer, inputs, output):
