@@ -375,12 +375,12 @@ def _correction(
 
 
 def _factor_square(system: System, width: int) -> Product | None:
-    """The inverse of a system of the second order, or None if its factors would be too large."""
+    """The inverse of a system of the second order, or None if it is empty or too large."""
     operator, backend = system.operator, system.operator.backend
     ties, weights = (backend.to_host(part)[:, 0] for part in (system.ties, system.weights))
     free, matrix = weights > 0, operator.tocsr() / operator.unit
     columns = matrix[:, free]
-    if np.square(np.diff(columns.indptr), dtype=float).sum() > _MOST_SQUARED_ENTRIES:
+    if not 0 < np.square(np.diff(columns.indptr), dtype=float).sum() <= _MOST_SQUARED_ENTRIES:
         return None
     square = diags_array(weights[free]) @ matrix[free] @ columns + diags_array(ties[free])
     square = csr_array(square + square.conj().T) / 2

@@ -92,3 +92,11 @@ def test_each_column_is_eliminated_with_its_own_gaps_and_tau(backend):
     rigid = sg.laplacian(weighted_path([1e15, 1]), backend=backend)
     x = sg.denoise(rigid, np.array([[0.0, 0], [0, 0], [1, 1]]), [1, 1.5])
     assert_allclose(x.T, [[1 / 5, 1 / 5, 3 / 5], [3 / 13, 3 / 13, 7 / 13]], atol=1e-9)
+
+
+@pytest.mark.parametrize("solve_method", ["SuperLU"], indirect=True)
+def test_columns_with_nothing_to_solve_beside_one_that_needs_factors(solve_method):
+    L, y, known = sg.laplacian(uneven_grid(8, 5)), noise(40), np.arange(40) % 7 == 0
+    with pytest.warns(UserWarning, match="no known value"):
+        x = sg.interpolate(L, np.c_[np.where(known, y, np.nan), y, y * np.nan], order=2)
+    assert_allclose(x, np.c_[dense(L, y, 0, known, 2), y, y * np.nan], atol=1e-7)
