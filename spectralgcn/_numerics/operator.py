@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, kron
 
 from spectralgcn._backends.matrix import ScaledAdjacency
-from spectralgcn._backends.protocol import Backend, Panel, PreparedMatrix, Steps
+from spectralgcn._backends.protocol import Backend, Panel, PreparedMatrix
 from spectralgcn._base.arrays import Array, Floats, Mask
 
 
@@ -169,8 +169,8 @@ class _EmbeddedPanel:
     def __init__(self, inner: Panel, stacked: Array) -> None:
         first, last, _ = inner.columns.indices(stacked.shape[1])
         self.columns = slice(2 * first, 2 * last)
-        self._inner = inner
-        self._stacked = stacked
+        self._inner, self._stacked = inner, stacked
+        self.clear, self.run = inner.clear, inner.run
 
     def load(self, slot: int, signal: Array) -> None:
         for part in range(2):
@@ -181,9 +181,3 @@ class _EmbeddedPanel:
         self._inner.store(slot, self._stacked)
         for part in range(2):
             result[:, self.columns][:, part::2] = self._stacked[part::2, self._inner.columns]
-
-    def clear(self, slot: int) -> None:
-        self._inner.clear(slot)
-
-    def run(self, steps: Steps) -> None:
-        self._inner.run(steps)

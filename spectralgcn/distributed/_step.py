@@ -69,7 +69,7 @@ class Spares:
         size = math.prod(shape) * dtype.itemsize
         memory = self._free.pop(size, None)
         if memory is None:
-            memory = aligned_empty(size // 8 + 1).view(np.uint8)[:size]
+            memory = aligned_empty(size, np.uint8)
         # Every view of `lent` keeps it alive, since NumPy does not look past the memoryview.
         lent = np.frombuffer(memory.data, dtype)
         weakref.finalize(lent, _take_back, weakref.ref(self), memory)

@@ -1,5 +1,6 @@
 import os
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -50,6 +51,10 @@ def test_ranges_cover_each_row_once(n_rows, cost):
     rows = []
     for_row_ranges(lambda first, last: rows.extend(range(first, last)), n_rows, cost)
     assert sorted(rows) == list(range(n_rows))
+
+
+def test_results_come_in_the_order_of_the_items(eight_cores):
+    assert for_each(lambda item: time.sleep(item / 1000) or item, [5, 0, 3, 1]) == [5, 0, 3, 1]
 
 
 def test_an_error_on_any_thread_reaches_the_caller():

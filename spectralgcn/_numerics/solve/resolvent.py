@@ -1,9 +1,8 @@
 """S = I − (I + γ·(L − lower))⁻¹ as an operator, so that the Chebyshev recurrences can run on it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -110,9 +109,6 @@ class Resolvent:
                 "pass a larger tol= if that is enough."
             )
         return self.solver.lossless_inverse is not None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 def in_double(function: Callable[[Array], Array], block: Array) -> Array:

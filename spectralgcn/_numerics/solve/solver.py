@@ -61,12 +61,11 @@ class Solver:
         operator: SparseOperator,
         edge_form: EdgeForm | None,
         shift: float | Floats,
-        free: Mask | None = None,
+        free: bool | Mask = True,
     ) -> None:
         self.operator, self._edge_form = operator, edge_form
         self.shift = np.broadcast_to(shift, operator.n)
-        self.free = None if free is None or free.all() else free
-        self._is_free = np.broadcast_to(True if self.free is None else self.free, operator.n)
+        self.free = np.broadcast_to(free, operator.n)
         self._plans: dict[tuple[int, int], Plan] = {}
         self._analysis: Analysis | None = None
         self._refused_budget = 0.0
@@ -79,7 +78,7 @@ class Solver:
 
     @classmethod
     def of_links(
-        cls, links: csr_array, shift: float | Floats = 0.0, free: Mask | None = None
+        cls, links: csr_array, shift: float | Floats = 0.0, free: bool | Mask = True
     ) -> Self:
         """For the Laplacian of a symmetric matrix of positive weights that has no diagonal."""
         operator = _host_operator(links.sum(axis=1), links)
@@ -88,11 +87,6 @@ class Solver:
     def __reduce__(self) -> tuple[Any, ...]:
         """A Dask worker sets up its own factors."""
         return Solver, (self.operator, self._edge_form, self.shift, self.free)
-
-    def is_like(self, other: "Solver") -> bool:
-        """Whether it has the same shift and free nodes."""
-        has_same_shift = np.array_equal(self.shift, other.shift)
-        return has_same_shift and np.array_equal(self._is_free, other._is_free)
 
     def solve(self, block: Array, tol: float, count: int = 1, *, lossless: bool = False) -> Array:
         """K⁻¹·block in double precision, to a residual of `tol` times the norm of each column.
@@ -148,7 +142,7 @@ class Solver:
 
     def is_positive_definite(self, budget: float) -> bool | None:
         """Whether K is as it must be for a solve, or None if finding out is over the budget."""
-        if not (self.operator.diagonal + self.shift > 0).all(where=self._is_free):
+        if not (self.operator.diagonal + self.shift > 0).all(where=self.free):
             return False
         if self._cost_of_exact(budget, 1, 0) is None:
             return None
@@ -250,27 +244,28 @@ class Solver:
         operator, to_device = self.operator, self.operator.backend.to_device
         diagonal = to_device(operator.diagonal[:, None] / operator.unit)
         ties = to_device(self.shift[:, None] / operator.unit)
-        weights = None if self.free is None else to_device(self.free[:, None])
+        weights = None if self.free.all() else to_device(self.free[:, None])
         return System(operator, diagonal, ties, weights)
 
     @cached_property
     def _form(self) -> RowForm:
-        return row_form(self.operator, self._edge_form, self.shift, self.free)
+        free = None if self.free.all() else self.free
+        return row_form(self.operator, self._edge_form, self.shift, free)
 
     @cached_property
     def _sizes(self) -> tuple[int, int]:
         """About how many rows and entries the real matrix has that would be factored."""
-        share = 1.0 if self.free is None else float(self.free.mean())
+        share = np.count_nonzero(self.free) / self.operator.n
         parts = 2 if self.operator.dtype.kind == "c" else 1
         return int(share * parts * self.operator.n), int(share * parts**2 * self.operator.n_entries)
 
     @cached_property
     def _most_steps(self) -> float:
-        return most_steps(self.operator, self.shift, self._is_free)
+        return most_steps(self.operator, self.shift, self.free)
 
     @cached_property
     def _likely_steps(self) -> float:
-        return likely_steps(self._system, self.shift, self._is_free)
+        return likely_steps(self._system, self.shift, self.free)
 
     @cached_property
     def _superlu_cost(self) -> float | None:
@@ -306,9 +301,9 @@ class Solvers:
         self._operator, self._edge_form = operator, edge_form
         self.kept: Solver | None = None
 
-    def __call__(self, shift: float | Floats, free: Mask | None = None) -> Solver:
+    def __call__(self, shift: float | Floats, free: bool | Mask = True) -> Solver:
         new, kept = Solver(self._operator, self._edge_form, shift, free), self.kept
-        if kept is not None and kept.is_like(new):
+        if kept and np.array_equal(kept.shift, new.shift) and np.array_equal(kept.free, new.free):
             return kept
         self.kept = new
         return new

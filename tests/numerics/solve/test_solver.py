@@ -36,7 +36,7 @@ def dense_solve(matrix, shift, free, block):
     return expected
 
 
-def solver_of(graph, shift, free=None):
+def solver_of(graph, shift, free=True):
     return spectrum_of(sg.laplacian(graph)).solver(shift, free)
 
 
