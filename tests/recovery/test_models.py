@@ -19,6 +19,11 @@ SIGNALS = {
     "planes with offsets": (L, POINTS @ noise(2, 6) + 3 * noise(30, 1)),
     "own levels": (L, 3 * noise(30, 1, seed=5) + noise(30, 4)),
     "own trends": (L, np.outer(noise(30), np.arange(6.0)) / 3 + 5 * noise(30, 1, seed=5)),
+    "three days": (
+        L,
+        3 * noise(30, 1, seed=5) + np.outer(noise(30), np.arange(3.0)) + np.arange(3),
+    ),
+    "short wave": (L, np.sin(3 * POINTS[:, :1] + np.arange(12) / 3)),
     "own sizes": (L, np.exp(noise(30, 1, seed=5)) * noise(30, 40)),
     "own bursts": (L, 4 * (noise(30, 8, seed=5) > 0.8).repeat(16, axis=1) * noise(30, 128)),
     "recurring states": (L, np.tile(noise(30, 20), 3)),
@@ -56,6 +61,8 @@ def test_a_model_for_gaps_is_needed(model, signal, size, time, leave_out):
     ("model", "signal", "level", "size", "time"),
     [
         ("Gaussian in time", "own trends", 1.0, "dense", True),
+        ("Gaussian in time:narrow", "three days", 1.0, "dense", True),
+        ("Wiener on the graph and in time", "short wave", 0.3, "dense", True),
         ("Wiener at each node", "own sizes", 1.0, "sparse", False),
         ("Wiener in a sliding window", "own bursts", 1.0, "sparse", True),
         ("Wiener on the graph", "field", 0.5, "sparse", False),

@@ -103,7 +103,9 @@ class Shrinkers:
             methods["Gaussian in time"] = partial(blurred, width=2.0)
         if self._has_history:
             return methods | self._for_series(guide)
-        if self._geometry.is_dense and guide.size < _LEAST_SCORED and not self._time:
+        if self._time:  # On so few instants, the wider window leaves little but the mean.
+            methods["Gaussian in time:narrow"] = partial(blurred, width=0.7)
+        elif self._geometry.is_dense and guide.size < _LEAST_SCORED:
             return self._for_snapshots(guide)
         return methods | self._for_snapshots(guide)
 
@@ -123,7 +125,10 @@ class Shrinkers:
         if not self._geometry.is_dense:
             return methods | {"Wiener on the graph": by_band(self._by_polynomial)}
 
-        methods["Wiener on the graph"] = by_band(_at_rows, [self._geometry.modes[1]] * len(blocks))
+        modes = [self._geometry.modes[1]] * len(blocks)
+        methods["Wiener on the graph"] = by_band(_at_rows, modes)
+        if self._time and len(blocks) == 1:  # No octaves tell slow changes from fast ones.
+            methods["Wiener on the graph and in time"] = by_band(_by_frequency, modes)
         scales = [row_scales(block) for block in blocks]
         scaled = [block / scale for block, scale in zip(blocks, scales, strict=True)]
         covariances = self._covariance(scaled, refit=False)
@@ -173,6 +178,10 @@ def _gains(power: Floats) -> Floats:
 
 def _at_rows(guide: Floats, block: Floats) -> Floats:
     return block * _gains(np.square(guide).mean(axis=1, keepdims=True))
+
+
+def _by_frequency(guide: Floats, block: Floats) -> Floats:
+    return block * _gains(blurred(blurred(guide**2, 2.0).T, 0.7).T)
 
 
 def _in_window(guide: Floats, block: Floats) -> Floats:
