@@ -13,9 +13,8 @@ import numpy as np
 from spectralgcn._analysis.density.probes import SpectrumSampler, spectral_range, squeezing_gamma
 from spectralgcn._base.arrays import Array, Floats, Integers, Mask
 from spectralgcn._base.errors import warn
-from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
+from spectralgcn._core.laplacian import Spectrum
 from spectralgcn._numerics.moments import quadrature
-from spectralgcn._recovery.smoothing import check_semidefinite
 
 MAX_MOMENTS = 2**14
 
@@ -43,72 +42,67 @@ class _Window(NamedTuple):
     gamma: float = 0.0
 
 
-class CrossValidation:
-    """A function from a block to its τ for each column, as a row on the backend."""
+def best_taus(spectrum: Spectrum, seed: int, block: Array) -> Array:
+    """The τ for each column, as a row on the backend."""
+    backend, sampler = spectrum.backend, SpectrumSampler(spectrum)
+    # The null part is never smoothed, and an offset would drown the rest in rounding.
+    whole = sampler.symmetric(block)
+    largest = backend.column_maxima(abs(whole))
+    whole /= backend.xp.where(largest > 0, largest, 1.0)
+    varying = sampler.without_null_part(whole)
+    taus = np.zeros(block.shape[1])
+    pending = np.flatnonzero(backend.to_host(backend.column_maxima(abs(varying))) > 1e-13)
+    if len(pending):
+        steps, unsettled = _search(spectrum, seed, varying[:, backend.to_device(pending)])
+        taus[pending] = _stretch(steps) / spectrum.interval.upper
+        if unsettled.any():
+            warn(
+                f"Cross-validation stopped at its limit, tau={taus.max():.3g}, and might "
+                "smooth more. The signal may be all noise; if not, pass tau=."
+            )
+    return backend.to_device(taus[None])
 
-    def __init__(self, L: Laplacian, seed: int) -> None:
-        spectrum = spectrum_of(L)
-        check_semidefinite(spectrum)
-        self._spectrum, self._backend = spectrum, spectrum.backend
-        self._sampler = SpectrumSampler(spectrum)
-        self._seed = seed
 
-    def __call__(self, block: Array) -> Array:
-        # The null part is never smoothed, and an offset would drown the rest in rounding.
-        backend, whole = self._backend, self._sampler.symmetric(block)
-        largest = backend.column_maxima(abs(whole))
-        whole /= backend.xp.where(largest > 0, largest, 1.0)
-        varying = self._sampler.without_null_part(whole)
-        taus = np.zeros(block.shape[1])
-        pending = np.flatnonzero(backend.to_host(backend.column_maxima(abs(varying))) > 1e-13)
-        if len(pending):
-            steps, unsettled = self._search(varying[:, backend.to_device(pending)])
-            taus[pending] = _stretch(steps) / self._spectrum.interval.upper
-            if unsettled.any():
-                warn(
-                    f"Cross-validation stopped at its limit, tau={taus.max():.3g}, and might "
-                    "smooth more. The signal may be all noise; if not, pass tau=."
-                )
-        return backend.to_device(taus[None])
+def _search(spectrum: Spectrum, seed: int, block: Array) -> tuple[Integers, Mask]:
+    """Each column's best step, and whether a larger one might still beat it.
 
-    def _search(self, block: Array) -> tuple[Integers, Mask]:
-        """Each column's best step, and whether a larger one might still beat it.
+    A column goes on to another window only while its best step is near that end of those seen.
+    """
+    width, windows = block.shape[1], _windows(spectrum)
+    best, least, floors = np.zeros(width, int), np.full(width, np.inf), np.zeros(width)
+    low, high = windows[0].first, windows[0].last
+    may_fall, may_rise = np.ones(width, bool), np.ones(width, bool)
+    for window in windows:
+        columns = np.flatnonzero(may_fall if window.first < low else may_rise)
+        if not len(columns):
+            continue
+        part = block[:, spectrum.backend.to_device(columns)]
+        scores, floor = _scores(spectrum, seed, part, window)
+        is_better = scores.min(axis=0) < least[columns]
+        best[columns[is_better]] = window.first + scores.argmin(axis=0)[is_better]
+        least[columns] = np.minimum(least[columns], scores.min(axis=0))
+        floors[columns] = np.maximum(floors[columns], floor)
+        low, high = min(low, window.first), max(high, window.last)
+        may_fall = best < low + _CLEAR_MINIMUM
+        may_rise &= (best > high - _CLEAR_MINIMUM) & (least > floors)
+    return best, may_rise
 
-        A column goes on to another window only while its best step is near that end of those seen.
-        """
-        width, windows = block.shape[1], _windows(self._spectrum)
-        best, least, floors = np.zeros(width, int), np.full(width, np.inf), np.zeros(width)
-        low, high = windows[0].first, windows[0].last
-        may_fall, may_rise = np.ones(width, bool), np.ones(width, bool)
-        for window in windows:
-            columns = np.flatnonzero(may_fall if window.first < low else may_rise)
-            if not len(columns):
-                continue
-            scores, floor = self._scores(block[:, self._backend.to_device(columns)], window)
-            is_better = scores.min(axis=0) < least[columns]
-            best[columns[is_better]] = window.first + scores.argmin(axis=0)[is_better]
-            least[columns] = np.minimum(least[columns], scores.min(axis=0))
-            floors[columns] = np.maximum(floors[columns], floor)
-            low, high = min(low, window.first), max(high, window.last)
-            may_fall = best < low + _CLEAR_MINIMUM
-            may_rise &= (best > high - _CLEAR_MINIMUM) & (least > floors)
-        return best, may_rise
 
-    def _scores(self, block: Array, window: _Window) -> tuple[Floats, Floats]:
-        """Each column's score at each step, and one that no larger τ beats by much."""
-        n, sampler = len(block), SpectrumSampler(self._spectrum, window.gamma)
-        n_probes = n if n <= _EXACT_UP_TO else _PROBES
-        probed = sampler.trace_moments(window.degree, n_probes, self._seed, as_signals=True)
-        moments = np.c_[probed.mean(axis=1), sampler.moments(block, window.degree)]
-        points, weights = quadrature(moments, sampler.interval)
-        lam = points / (1 - points) / window.gamma if window.gamma else points.clip(0)
-        stretches = _stretch(np.arange(window.first, window.last + 1))
-        products = np.outer(stretches, lam / self._spectrum.interval.upper)
-        removed = products / (1 + products)
-        traces, residuals = removed @ weights[:, :1], removed**2 @ weights[:, 1:]
-        # With τ the residual only grows, and the trace stays below the sum of its weights.
-        floor = residuals[-1] / weights[:, 0].sum() ** 2
-        return residuals / traces**2, floor * (1 + max(1e-4, 0.5 / n))
+def _scores(spectrum: Spectrum, seed: int, block: Array, window: _Window) -> tuple[Floats, Floats]:
+    """Each column's score at each step, and one that no larger τ beats by much."""
+    n, sampler = len(block), SpectrumSampler(spectrum, window.gamma)
+    n_probes = n if n <= _EXACT_UP_TO else _PROBES
+    probed = sampler.trace_moments(window.degree, n_probes, seed, as_signals=True)
+    moments = np.c_[probed.mean(axis=1), sampler.moments(block, window.degree)]
+    points, weights = quadrature(moments, sampler.interval)
+    lam = points / (1 - points) / window.gamma if window.gamma else points.clip(0)
+    stretches = _stretch(np.arange(window.first, window.last + 1))
+    products = np.outer(stretches, lam / spectrum.interval.upper)
+    removed = products / (1 + products)
+    traces, residuals = removed @ weights[:, :1], removed**2 @ weights[:, 1:]
+    # With τ the residual only grows, and the trace stays below the sum of its weights.
+    floor = residuals[-1] / weights[:, 0].sum() ** 2
+    return residuals / traces**2, floor * (1 + max(1e-4, 0.5 / n))
 
 
 def _windows(spectrum: Spectrum) -> list[_Window]:

@@ -20,9 +20,8 @@ from spectralgcn._core.filters.base import Filter, action_of
 from spectralgcn._core.filters.chebyshev import chebyshev_filter
 from spectralgcn._core.filters.rational import series_in_resolvent
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
-from spectralgcn._numerics.operator import promoted
 from spectralgcn._numerics.series import fit_to_tolerance
-from spectralgcn._recovery.cross_validation import CrossValidation
+from spectralgcn._recovery.cross_validation import best_taus
 from spectralgcn._recovery.noise_level import snapshot_noise
 from spectralgcn._recovery.power import PowerEstimator, columns_of
 from spectralgcn._recovery.smoothing import Smoother, check_semidefinite
@@ -103,7 +102,10 @@ def denoise(
     """
     spectrum = spectrum_of(L)
     check_choice("method", method, ["tikhonov", "wavelet", "wiener", "tv"])
-    _refuse_options(method, tau=tau, bank=bank, threshold=threshold)
+    for name, value in {"tau": tau, "bank": bank, "threshold": threshold}.items():
+        if value is not None and method not in _OWNERS[name]:
+            owners = " or ".join(f'method="{owner}"' for owner in _OWNERS[name])
+            raise ValueError(f"{name}= belongs to {owners}. Pass that, or leave {name} out.")
     noise = None if noise is None else check_real("noise", noise, at_least=0)
     tol = check_real("tol", tol, above=0, below=1)
     seed = check_integer("seed", seed)
@@ -113,18 +115,18 @@ def denoise(
     clean: Callable[..., Array]
     is_complex = spectrum.operator.dtype.kind == "c"
     if method == "tikhonov":
-        clean = partial(_tikhonov, Smoother(L, tol), CrossValidation(L, seed))
+        clean = partial(_tikhonov, L, tol, seed)
     elif method == "tv":
         clean = TotalVariation(L, noise, tol)
     elif method == "wiener":
-        wiener = PowerEstimator(L, None, seed).wiener(columns_of(L, y, "y"), noise, tol)
-        clean = partial(above_zero, L, action_of(wiener).apply)
+        clean = PowerEstimator(L, None, seed).wiener(columns_of(L, y, "y"), noise, tol)
     else:
         threshold = 2.5 if threshold is None else check_real("threshold", threshold, at_least=0)
         wavelets, degree = _wavelets(L, bank, tol)
         is_complex = action_of(wavelets).is_complex
         limits = threshold * _atom_norms(L, wavelets, degree, seed)
-        clean = partial(above_zero, L, partial(_shrink, L, wavelets, limits, noise, tol))
+        shrink = partial(_shrink, L, wavelets, limits, noise, tol)
+        clean = partial(SpectrumSampler(spectrum).above_zero, shrink)
 
     if taus is not None and taus.ndim == 1:
         clean, taus = partial(clean, taus=taus.reshape(1, 1)), None
@@ -144,12 +146,8 @@ def choose_tau(L: Laplacian, y: Any, *, seed: int = 0) -> Any:
 
     Parameters
     ----------
-    L
-        A Laplacian with no negative eigenvalue. The work runs on its backend.
-    y
-        The noisy signal, of shape (n,) or (n, ...).
-    seed
-        For the probes.
+    L, y, seed
+        As in `denoise`.
 
     Returns
     -------
@@ -164,16 +162,10 @@ def choose_tau(L: Laplacian, y: Any, *, seed: int = 0) -> Any:
     >>> sg.choose_tau(L, np.c_[wave + 0.1 * noise, wave + 0.5 * noise]).round(1)
     array([ 3.3, 13.1])
     """
-    backend = spectrum_of(L).backend
-    choose = CrossValidation(L, check_integer("seed", seed))
-    return reduce_columns(choose, y, backend, L.graph.nodes, "y").astype(np.float64)
-
-
-def _refuse_options(method: str, **options: Any) -> None:
-    for name, value in options.items():
-        if value is not None and method not in _OWNERS[name]:
-            owners = " or ".join(f'method="{owner}"' for owner in _OWNERS[name])
-            raise ValueError(f"{name}= belongs to {owners}. Pass that, or leave {name} out.")
+    spectrum = spectrum_of(L)
+    choose = partial(best_taus, spectrum, check_integer("seed", seed))
+    check_semidefinite(spectrum)
+    return reduce_columns(choose, y, spectrum.backend, L.graph.nodes, "y").astype(np.float64)
 
 
 def _checked_taus(L: Laplacian, tau: Any, y: Any) -> Floats:
@@ -213,20 +205,11 @@ def _watched(
     return result
 
 
-def _tikhonov(
-    smoother: Smoother, choose: CrossValidation, block: Array, taus: Floats | None = None
-) -> Array:
-    if taus is None:
-        taus = smoother.backend.to_host(choose(block))
-    return smoother(block, taus, np.ones((len(block), 1), bool))
-
-
-def above_zero(L: Laplacian, clean: Callable[[Array], Array], block: Array) -> Array:
-    """Keep the part at λ = 0 as it is. No series is exact there, and an offset may be huge."""
+def _tikhonov(L: Laplacian, tol: float, seed: int, y: Array, taus: Floats | None = None) -> Array:
     spectrum = spectrum_of(L)
-    block = promoted(block, spectrum.operator)
-    varying = SpectrumSampler(spectrum).varying_part(block)
-    return block - varying + clean(varying)
+    if taus is None:
+        taus = spectrum.backend.to_host(best_taus(spectrum, seed, y))
+    return Smoother(L, tol)(y, taus)
 
 
 def _wavelets(L: Laplacian, bank: KernelLike | None, tol: float) -> tuple[Filter, int]:

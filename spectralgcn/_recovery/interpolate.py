@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spectralgcn._backends.protocol import Backend
 from spectralgcn._base.arrays import Array, Mask
 from spectralgcn._base.checks import check_integer, check_real
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
-from spectralgcn._recovery.smoothing import Smoother, Unbender
+from spectralgcn._recovery.smoothing import Smoother
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.containers import is_data_array, is_mapping, is_table
 from spectralgcn._signals.door import checked_shape
@@ -64,13 +65,13 @@ def interpolate(
     >>> sg.interpolate(L, [1.0, np.nan, np.nan, 11.0], order=2)
     array([ 1.,  4.,  8., 11.])
     """
-    backend, nodes = spectrum_of(L).backend, L.graph.nodes
+    spectrum, nodes = spectrum_of(L), L.graph.nodes
+    backend, is_complex = spectrum.backend, spectrum.operator.dtype.kind == "c"
     tau = check_real("tau", tau, at_least=0)
     tol = check_real("tol", tol, above=0, below=1)
     order = check_integer("order", order, at_least=1, at_most=2)
     mask = np.ones(len(nodes), bool) if known is None else node_mask(known, nodes, "known", y)
-    smoother = Smoother(L, tol) if order == 1 else Unbender(L, tol)
-    fill, given = partial(_fill, smoother, tau), match_nodes(y, nodes, "y")
+    fill, given = partial(_fill, Smoother(L, tol, order), backend, tau), match_nodes(y, nodes, "y")
     beside = None
     if mask.ndim == 1:
         fill = partial(fill, mask=mask[:, None])
@@ -80,14 +81,13 @@ def interpolate(
             raise ValueError(
                 f"known must have shape ({len(nodes)},) or y's shape {shape}, got {mask.shape}."
             )
-    options: dict[str, Any] = {"allow_nan": True, "makes_complex": smoother.makes_complex}
+    options: dict[str, Any] = {"allow_nan": True, "makes_complex": is_complex}
     filled = map_signal(fill, given.values, backend, nodes, name="y", beside=beside, **options)
     return relabel(filled, given)
 
 
-def _fill(smoother: Smoother | Unbender, tau: float, block: Array, mask: Mask) -> Array:
+def _fill(smoother: Smoother, backend: Backend, tau: float, block: Array, mask: Mask) -> Array:
     """NaN is unknown, and so is everything outside the mask."""
-    backend = smoother.backend
     known = backend.to_host(~backend.xp.isnan(block)) & mask
     shared = (known == known[:, :1]).all()
     return smoother(block, np.array([[tau]]), known[:, :1] if shared else known)
@@ -114,7 +114,7 @@ def propagate_labels(
     Parameters
     ----------
     L
-        The Laplacian.
+        As in `interpolate`, with edges of positive weight.
     labels
         Each node's class: numbers, strings or any other hashable values. None, NaN or a masked
         entry is unknown, and a dict or Series may leave the unknown nodes out.

@@ -1,21 +1,17 @@
-"""The power spectrum of a signal, and the Wiener filter that follows from it.
-
-The signal's energy in a window of the spectrum is divided by the energy that white noise has
-there (Perraudin and Vandergheynst, 2017). Both come from Chebyshev moments.
-"""
+"""The power spectrum of a signal from Chebyshev moments, and the Wiener filter that follows."""
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebinterpolate
 
 from spectralgcn._analysis.density.probes import SpectrumSampler, spectral_range, squeezing_gamma
-from spectralgcn._base.arrays import Array, Floats
+from spectralgcn._base.arrays import Array, Floats, slices
 from spectralgcn._base.checks import check_integer
-from spectralgcn._core.filters.base import Filter
+from spectralgcn._core.filters.base import Filter, action_of
 from spectralgcn._core.filters.rational import series_in_resolvent
 from spectralgcn._core.filters.series import PolynomialFilter
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
@@ -95,10 +91,7 @@ class PowerSpectrum(Kernel):
     """That of the `SpectrumSampler` which the angles belong to."""
 
     def _evaluate(self, lam: Floats) -> Floats:
-        return self._relative(lam) * self._unit**2
-
-    def _relative(self, lam: Floats) -> Floats:
-        return np.exp(self._spline(self._offsets(lam)))
+        return np.exp(self._spline(self._offsets(lam))) * self._unit**2
 
     def _offsets(self, lam: Any) -> Any:
         """The place of λ in the table, which runs from 0 to `_width`."""
@@ -137,23 +130,23 @@ class PowerEstimator:
         spectrum = spectrum_of(L)
         gamma = 0.0 if degree else squeezing_gamma(spectrum)
         self._laplacian, self._spectrum = L, spectrum
-        self.sampler = SpectrumSampler(spectrum, gamma)
+        self._sampler = SpectrumSampler(spectrum, gamma)
         stretch = 1.0 if gamma else spectral_range(spectrum)
         self._degree = degree or max(math.ceil(160 * stretch**0.5), 256)
         n = spectrum.operator.n
         self._n_probes = min(max(8, _PROBE_ENTRIES // n), n)
-        probed = self.sampler.trace_moments(self._degree, self._n_probes, seed, as_signals=True)
+        probed = self._sampler.trace_moments(self._degree, self._n_probes, seed, as_signals=True)
         self._white = self._in_cells(probed.mean(axis=1))
 
     def __call__(self, block: Array) -> PowerSpectrum:
         """The block may live on the host or on the backend."""
-        backend, (n, width) = self.sampler.backend, block.shape
+        backend, (n, width) = self._sampler.backend, block.shape
         unit = float(abs(block).max()) or 1.0
         moments = np.zeros(self._degree + 1)
-        for first in range(0, width, step := max(2**23 // n, 1)):
-            seen = self.sampler.symmetric(backend.to_device(block[:, first : first + step])) / unit
-            varying = self.sampler.without_null_part(seen)
-            moments += self.sampler.moments(varying, self._degree).sum(axis=1) / width
+        for some in slices(width, max(2**23 // n, 1)):
+            seen = self._sampler.symmetric(backend.to_device(block[:, some])) / unit
+            varying = self._sampler.without_null_part(seen)
+            moments += self._sampler.moments(varying, self._degree).sum(axis=1) / width
         return self._smoothed(self._in_cells(moments), width, unit)
 
     def _in_cells(self, moments: Floats) -> Floats:
@@ -186,10 +179,10 @@ class PowerEstimator:
         power *= windows @ energies / (windows @ expected + 1e-300)
         counts = draws * held**2 / (windows**2 @ eigenvalues) / _SECOND_PASS
         logarithms = np.log(np.maximum(power, 1e-300))
-        interval, gamma = self._spectrum.interval, self.sampler.gamma
+        interval, gamma = self._spectrum.interval, self._sampler.gamma
         return PowerSpectrum(interval, knots, logarithms, counts, unit, gamma)
 
-    def wiener(self, guide: Array, noise: float | None, tol: float) -> Filter:
+    def wiener(self, guide: Array, noise: float | None, tol: float) -> partial[Array]:
         """The gain is max(0, 1 − σ²/power). With no σ, the power's lowest level stands for it."""
         power = self(guide)
         if noise is None:
@@ -207,6 +200,9 @@ class PowerEstimator:
             return 1 - variance / np.maximum(measured, variance)
 
         L, spectrum, series = self._laplacian, self._spectrum, chebinterpolate(gains, self._degree)
-        if self.sampler.gamma:
-            return series_in_resolvent(L, self.sampler.gamma, series, peak=1.0, tol=tol, error=0.0)
-        return PolynomialFilter(spectrum.operator, L.graph.nodes, spectrum.interval, series)
+        wiener: Filter
+        if gamma := self._sampler.gamma:
+            wiener = series_in_resolvent(L, gamma, series, peak=1.0, tol=tol, error=0.0)
+        else:
+            wiener = PolynomialFilter(spectrum.operator, L.graph.nodes, spectrum.interval, series)
+        return partial(self._sampler.above_zero, action_of(wiener).apply)

@@ -70,7 +70,7 @@ def _features(L: Laplacian, rank: int, rng: np.random.Generator) -> NDArray[Any]
 
     def smooth(block: NDArray[Any]) -> NDArray[Any]:
         """The Hermitian twin of (I + τL)⁻¹."""
-        solved = smoother(backend.to_device(block / roots), tau, np.ones((n, 1), bool))
+        solved = smoother(backend.to_device(block / roots), tau)
         return roots * backend.to_host(solved)
 
     sketch = smooth(np.eye(n) if rank == n else rng.standard_normal((n, rank)) / rank**0.5)

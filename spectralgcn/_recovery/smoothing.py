@@ -14,25 +14,24 @@ from spectralgcn._numerics.operator import promoted
 from spectralgcn._numerics.solve.nodewise import Equations
 
 _USELESS = 0.01
-"""An estimated error above this may be far too low."""
+"""With order 2, an estimated error above this may be far too low."""
 
 
 class Smoother:
-    """Keeps xᵀ·L·x small. A component with no known value is left as NaN."""
+    """Keeps xᵀ·L·x small, or with order 2 ‖L·x‖². A component with no known value is left NaN."""
 
-    order = 1
-
-    def __init__(self, L: Laplacian, tol: float) -> None:
+    def __init__(self, L: Laplacian, tol: float, order: int = 1) -> None:
         self._spectrum = spectrum_of(L)
         check_semidefinite(self._spectrum)
-        self.backend = self._spectrum.backend
-        self.makes_complex = self._spectrum.operator.dtype.kind == "c"
-        self._nodes = L.graph.nodes
-        self._tol = tol
+        self._nodes, self._tol, self._order = L.graph.nodes, tol, order
 
-    def __call__(self, block: Array, tau: Floats, known: Mask) -> Array:
-        """`tau` is (1, width) and `known` is (n, width), on the host, or has one column for all."""
-        backend, xp = self.backend, self.backend.xp
+    def __call__(self, block: Array, tau: Floats, known: Mask | None = None) -> Array:
+        """`tau` is (1, width) and `known` is (n, width), on the host, or has one column for all.
+
+        Order 2 takes only one τ. By default every value is known.
+        """
+        known = np.ones((len(block), 1), bool) if known is None else known
+        backend, xp = self._spectrum.backend, self._spectrum.backend.xp
         block = promoted(block, self._spectrum.operator)
         is_known, taus = backend.to_device(known), backend.to_device(tau)
         solvable = self._spectrum.components.totals(is_known.astype(np.float64)) > 0
@@ -44,7 +43,7 @@ class Smoother:
         y = block if known.all() else xp.where(is_known, block, 0)
         y = y.astype(np.promote_types(block.dtype, np.float64), copy=False)
         equations = Equations(y, taus, is_known, solvable & ~kept)
-        x, errors = self._spectrum.nodewise_solver.solve(equations, self._tol, self.order)
+        x, errors = self._spectrum.nodewise_solver.solve(equations, self._tol, self._order)
         error = float(np.nan_to_num(errors, nan=np.inf, posinf=np.inf).max())
         if error > self._tol:
             self._report(error)
@@ -53,6 +52,12 @@ class Smoother:
         return xp.where(kept, block, xp.where(solvable, x, np.nan).astype(block.dtype))
 
     def _report(self, error: float) -> None:
+        if self._order == 2 and error > _USELESS:
+            raise ConvergenceError(
+                "Interpolation with order=2 did not converge: some nodes are far from the known "
+                "values, or tied to them very weakly. Use order=1, which takes weights of any "
+                "range, or drop the edges of negligible weight."
+            )
         if error == np.inf:
             raise ConvergenceError(
                 "Conjugate gradients did not converge: part of the graph is tied too weakly to the "
@@ -60,9 +65,10 @@ class Smoother:
                 "of negligible weight, or lower tau."
             )
         warn(
-            f"Rounding leaves the solution sure only to {error:.1e} of the signal's range, not to "
-            f"the tolerance {self._tol:g}: tau or some weights are very large, or some nodes are "
-            "tied very weakly to the known values. Pass a larger tol= if that is enough."
+            f"Rounding leaves the solution sure only to about {error:.1e} of the signal's range, "
+            f"not to the tolerance {self._tol:g}: tau or some weights are very large, or some "
+            "nodes are far from the known values or tied to them very weakly. Pass a larger tol= "
+            "if that is enough."
         )
 
     def _warn_of_empty(self, solvable: Mask) -> None:
@@ -74,24 +80,6 @@ class Smoother:
             f"y, or a column of it, has no known value in the component of the nodes "
             f"{reprlib.repr(members)}{others}. The result is NaN there. Give each component a "
             "value, or connect the graph."
-        )
-
-
-class Unbender(Smoother):
-    """Keeps ‖L·x‖² small, with one τ for all columns."""
-
-    order = 2
-
-    def _report(self, error: float) -> None:
-        cause = "some nodes are far from the known values, or tied to them very weakly"
-        if error > _USELESS:
-            raise ConvergenceError(
-                f"Interpolation with order=2 did not converge: {cause}. Use order=1, which takes "
-                "weights of any range, or drop the edges of negligible weight."
-            )
-        warn(
-            f"Rounding leaves the solution sure only to about {error:.1e} of the signal's range, "
-            f"not to tol={self._tol:g}: {cause}. Pass a larger tol= if that is enough."
         )
 
 

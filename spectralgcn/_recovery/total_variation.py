@@ -6,14 +6,13 @@ O'Donoghue and Candès (2015). The optimal x is constant across every edge whose
 limit, so averaging y − Dᵀp over those pieces gives x long before the flows have settled.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
-from spectralgcn._base.arrays import Array, Floats, Mask
+from spectralgcn._base.arrays import Array, Floats, Mask, slices
 from spectralgcn._base.errors import warn
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._recovery.noise_level import snapshot_noise
@@ -47,7 +46,7 @@ class TotalVariation:
                 'total variation. Use method="wavelet", or pass laplacian(L.graph), which has the '
                 "absolute weights."
             )
-        self.backend, self._noise, self._tol = spectrum.backend, noise, tol
+        self._backend, self._noise, self._tol = spectrum.backend, noise, tol
         self._starts, self._ends, self._weights = spectrum.edge_form.edges
         n, count = spectrum.operator.n, len(self._weights)
         columns = np.c_[self._starts, self._ends].ravel()
@@ -62,14 +61,14 @@ class TotalVariation:
         """`taus` is (1, width) or (1, 1). Without it each column gets the τ of least risk."""
         if not len(self._weights):
             return block.copy()
-        y = self.backend.to_host(block).astype(np.promote_types(block.dtype, np.float64))
+        y = self._backend.to_host(block).astype(np.promote_types(block.dtype, np.float64))
         means = y.mean(axis=0)
         y -= means
         units = abs(y).max(axis=0)
         units[units == 0] = 1
         y /= units
         worst, width = 0.0, max(_BATCH_ENTRIES // max(len(self._weights), len(y)), 1)
-        for some in np.array_split(np.arange(y.shape[1]), math.ceil(y.shape[1] / width)):
+        for some in slices(y.shape[1], width):
             part = np.ascontiguousarray(y[:, some])
             if taus is None:
                 chosen = self._least_risk(part, self._noise_in(part, units[some]))
@@ -82,7 +81,7 @@ class TotalVariation:
                 f"After {MAX_STEPS:,} steps the duality gap is {worst:.1e} of the objective, above "
                 f"tol={self._tol:g}. Pass a larger tol= if that is enough, or a smaller tau."
             )
-        return self.backend.to_device((y * units + means).astype(block.dtype))
+        return self._backend.to_device((y * units + means).astype(block.dtype))
 
     def _noise_in(self, y: NDArray[Any], unit: Floats) -> Floats:
         if self._noise is not None:

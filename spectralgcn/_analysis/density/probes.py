@@ -1,6 +1,6 @@
 """What the estimates from Chebyshev moments share: random probes, and the scale of a spectrum."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from spectralgcn._base.arrays import Array, Floats
 from spectralgcn._core.laplacian import Spectrum
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.moments import chebyshev_moments
-from spectralgcn._numerics.operator import Operator, SparseOperator
+from spectralgcn._numerics.operator import Operator, SparseOperator, promoted
 from spectralgcn._numerics.rational import to_s
 
 _BATCH_ENTRIES = 2**23
@@ -35,10 +35,8 @@ class SpectrumSampler:
 
     def symmetric(self, block: Array) -> Array:
         """M^½·block, as a new block in double precision."""
-        dtype = np.promote_types(block.dtype, self._spectrum.operator.dtype)
-        seen = block.astype(dtype)
-        if self._spectrum.roots is not None:
-            seen *= self._roots()
+        seen = block.astype(np.promote_types(block.dtype, self._spectrum.operator.dtype))
+        seen *= self._roots()
         return seen
 
     def without_null_part(self, block: Array) -> Array:
@@ -46,12 +44,13 @@ class SpectrumSampler:
         self._spectrum.null_space.remove(varying)
         return varying
 
-    def varying_part(self, block: Array) -> Array:
-        """A signal without its part at λ = 0, in its own precision."""
+    def above_zero(self, clean: Callable[[Array], Array], block: Array) -> Array:
+        """Clean all but the part at λ = 0. No series is exact there, and an offset may be huge."""
+        block = promoted(block, self._spectrum.operator)
         varying = self.without_null_part(self.symmetric(block))
-        if self._spectrum.roots is not None:
-            varying /= self._roots()
-        return varying.astype(block.dtype)
+        varying /= self._roots()
+        varying = varying.astype(block.dtype)
+        return block - varying + clean(varying)
 
     def moments(self, block: Array, degree: int) -> Floats:
         twin: Operator = self._spectrum.twin
@@ -75,7 +74,8 @@ class SpectrumSampler:
 
     def _roots(self) -> Array:
         roots = self._spectrum.roots
-        assert roots is not None
+        if roots is None:
+            return 1.0
         return self._spectrum.on_device("the masses' roots", lambda: [roots[:, None]])[0]
 
 

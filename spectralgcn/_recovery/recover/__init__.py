@@ -267,9 +267,9 @@ def _run_stages(
         x[seen], x[~seen] = of_seen, unseen.values
 
     values = x * unit + centre
-    if lowest >= 0 and sigma == 0:  # Counts, speeds and concentrations stay possible.
-        values = values.clip(0)
     if sigma == 0:
+        if lowest >= 0:  # Counts, speeds and concentrations stay possible.
+            values = values.clip(0)
         np.copyto(values, y, where=~np.isnan(y))
     total = sum(count * stage.squared_error for count, stage in stages.values())
     error = np.sqrt(total / max(sum(count for count, _ in stages.values()), 1))

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, diags_array
 
 from spectralgcn._analysis.density.probes import SpectrumSampler
 from spectralgcn._backends import get_backend
-from spectralgcn._base.arrays import Floats, Mask, Rows, row_of_each_entry, without_diagonal
+from spectralgcn._base.arrays import Floats, Mask, Rows, row_of_each_entry, slices, without_diagonal
 from spectralgcn._core.graph import adopted_graph
 from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
@@ -118,10 +118,9 @@ class Geometry:
         departures[self._rows] = np.where(known, values - means, 0)
         is_known |= whole.spectrum.components.totals(is_known.astype(np.float64)) == 0
         solve = Smoother(whole.laplacian, _TOL)
-        for first in range(0, values.shape[1], width := max(2**21 // whole.n, 1)):
-            some = np.s_[:, first : first + width]
-            mask = is_known if known.shape[1] == 1 else is_known[some]
-            departures[some] = solve(departures[some], np.zeros((1, 1)), mask)
+        for some in slices(values.shape[1], max(2**21 // whole.n, 1)):
+            mask = is_known if known.shape[1] == 1 else is_known[:, some]
+            departures[:, some] = solve(departures[:, some], np.zeros((1, 1)), mask)
         return departures[self._rows] + means
 
 

@@ -12,8 +12,6 @@ from functools import partial
 import numpy as np
 
 from spectralgcn._base.arrays import Floats
-from spectralgcn._core.filters.base import action_of
-from spectralgcn._recovery.denoise import above_zero
 from spectralgcn._recovery.power import PowerEstimator
 from spectralgcn._recovery.recover.blend import Blend, best_shares, named
 from spectralgcn._recovery.recover.field import (
@@ -153,8 +151,7 @@ class Shrinkers:
 
     def _by_polynomial(self, guide: Floats, block: Floats) -> Floats:
         assert self._power is not None
-        wiener = self._power.wiener(thinned(guide, SAMPLE), 1.0, _TOL)
-        return above_zero(self._geometry.laplacian, action_of(wiener).apply, block)
+        return self._power.wiener(thinned(guide, SAMPLE), 1.0, _TOL)(block)
 
 
 def _by_band(
@@ -200,8 +197,7 @@ def _keeping_spikes(guide: Floats, y: Floats) -> Floats:
 
 def _about_cycle(period: int, guide: Floats, y: Floats) -> Floats:
     """Keep the mean at each phase, and as much of the rest as that phase has above the noise."""
-    everywhere = np.ones(y.shape, bool)
-    cycle = partial(cycle_means, known=everywhere, period=period)
+    cycle = partial(cycle_means, known=np.ones(y.shape, bool), period=period)
     power, profile = cycle(np.square(guide - cycle(guide))), cycle(y)
     return profile + (y - profile) * _gains(blurred(power, 1.0))
 
