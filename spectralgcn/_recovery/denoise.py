@@ -171,7 +171,7 @@ def choose_tau(L: Laplacian, y: Any, *, seed: int = 0) -> Any:
 def _checked_taus(L: Laplacian, tau: Any, y: Any) -> Floats:
     given = plain_array(for_columns_of(y, tau, "tau"), "tau")
     checked = [check_real("tau", value, at_least=0) for value in given.ravel().tolist()]
-    shape = ()
+    shape: tuple[int, ...] = ()
     if given.ndim:
         values = match_nodes(y, L.graph.nodes, "y").values
         shape = checked_shape(values, spectrum_of(L).backend, L.graph.nodes, "y")[1:]

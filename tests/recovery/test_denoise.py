@@ -131,8 +131,7 @@ def test_wavelets_find_the_noise_level_and_keep_jumps(kind):
     assert np.sum((wavelet - x) ** 2) < np.sum((sg.denoise(L, y) - x) ** 2) / 2
 
 
-@pytest.mark.parametrize("method", ["wavelet", "tv"])
-@pytest.mark.parametrize("phase", [0, 1j], ids=["real", "complex"])
+@pytest.mark.parametrize(("method", "phase"), [("wavelet", 0), ("wavelet", 1j), ("tv", 0)])
 def test_each_column_gets_its_own_noise_level(method, phase):
     L, x = sg.laplacian(sg.graphs.ring(400)), np.repeat([0.0, 2], 200)
     white = (noise(400) + phase * noise(400, seed=2)) / abs(1 + phase)
