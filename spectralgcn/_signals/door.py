@@ -63,7 +63,7 @@ def map_signal(
     return relabel(run(values, beside, name), given, rows_out, members_in, members_out)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class _Job:
     """What `map_signal` does to the values of a signal, or to each of their chunks."""
 
