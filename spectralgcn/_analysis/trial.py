@@ -17,7 +17,7 @@ from spectralgcn._core.filters.exact import exact_filter
 from spectralgcn._core.filters.gcn import first_order_filter, gcn_filter
 from spectralgcn._core.filters.rational import RationalFilter, fit_rational, least_cost, set_up
 from spectralgcn._core.filters.series import PolynomialFilter
-from spectralgcn._core.fourier import FourierBasis, fourier_basis
+from spectralgcn._core.fourier import fourier_basis
 from spectralgcn._core.laplacian import Laplacian, laplacian, spectrum_of
 from spectralgcn.kernels._kernel import Kernel, gains_at, traits_of
 
@@ -74,7 +74,7 @@ class Trial:
 
     def add_partial(self, k: int) -> None:
         try:
-            basis, basis_seconds = self._best_time(partial(_basis_from_scratch, self.L, k))
+            basis, basis_seconds = self._best_time(partial(fourier_basis, self.L, k))
         except ConvergenceError:
             note = f"The partial basis of {k:,} vectors did not converge, and has no row."
             self.notes.append(note)
@@ -149,11 +149,6 @@ class Trial:
         while len(times) < _MOST_RUNS and sum(times) < _ENOUGH_SECONDS:
             times.append(self._time(action)[1])
         return result, min(times)
-
-
-def _basis_from_scratch(L: Laplacian, k: int) -> FourierBasis:
-    spectrum_of(L).forget_solver()
-    return fourier_basis(L, k)
 
 
 def _rational_from_scratch(L: Laplacian, h: Kernel, width: int) -> RationalFilter:

@@ -11,6 +11,8 @@ from spectralgcn.kernels import BandPass, Bank, Gaussian, Heat, HighPass, LowPas
 from tests.core.laplacian.cases import sphere
 from tests.dense import random_signal
 
+pytestmark = pytest.mark.usefixtures("one_panel_width")
+
 SHAPE, LARGE = (50, 51), (130, 131)
 GRID = sg.laplacian(sg.graphs.grid(*SHAPE))
 X = random_signal((GRID.shape[0],))

@@ -170,3 +170,20 @@ def test_points_and_masses_that_require_a_gradient_are_told_that_they_get_none()
             call()
         with torch.no_grad():
             call()
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: sg.Graph({("a", "b"): 1}), TypeError, "got a dict.*from_edges"),
+        (lambda: sg.Graph(pd.DataFrame([["a", "b"], ["b", "c"]])), TypeError, "from_edges"),
+        (lambda: sg.Graph.from_biadjacency([1, 2]), ValueError, r"one side.*shape \(2,\)"),
+        (lambda: sg.graphs.path(2).subgraph(np.eye(2) > 0), ValueError, "each node once"),
+        (lambda: sg.graphs.knn(sg.graphs.path(3).adjacency, 1), TypeError, "toarray"),
+        (lambda: sg.graphs.knn(pd.Series([0, 1, 3], list("aab")), 1), ValueError, "labelled 'a'"),
+        (lambda: sg.graphs.knn([0, 1, 3], 1, sigma="wide"), TypeError, "got 'wide'"),
+    ],
+)
+def test_a_container_of_another_kind_is_named(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
