@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
 import spectralgcn as sg
-from spectralgcn.plotting._spectrum import host_signal
+from spectralgcn.plotting._spectrum import _host_signal
 
 xr = pytest.importorskip("xarray")
 
@@ -79,7 +79,7 @@ CALLS = {
         sg.spatial.receptive_fields(L.graph, 3, ranking=c(X[:, 0], n)).indices
     ),
     "patches": lambda c, L, n: sg.spatial.receptive_fields(L.graph, 3).gather(c(X, n)),
-    "plotted": lambda c, L, n: host_signal(c(X[:, 0], n), L.graph),
+    "plotted": lambda c, L, n: _host_signal(c(X[:, 0], n), L.graph),
     "weights by pair": lambda c, L, n: (
         sg.Graph.from_edges(pairs := list(pairwise(n)), c(A[0, 1:], pairs)).degrees
     ),
