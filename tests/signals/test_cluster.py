@@ -64,7 +64,7 @@ def test_zarr_to_zarr_survives_the_death_of_a_worker(client, f, tmp_path):
     before = set(client.run(os.getpid).values())
     EXAMPLE["filter_on_cluster"](client, f, source, target, kill_a_worker=True)
     np.testing.assert_allclose(target[:], f(x), rtol=0, atol=1e-14)
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=60)
     assert set(client.run(os.getpid).values()) != before
 
 
@@ -72,5 +72,5 @@ def test_a_partitioned_graph_from_parquet_to_zarr_survives_a_killed_worker(clien
     example = runpy.run_path(Path(__file__).parents[2] / "examples" / "partitioned_graph.py")
     before = set(client.run(os.getpid).values())
     assert example["run"](client, tmp_path, 1000, 2, 12, kill_a_worker=True) < 1e-13
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=60)
     assert set(client.run(os.getpid).values()) != before
