@@ -10,6 +10,9 @@ from spectralgcn._numerics.solve import nodewise, solver
 from spectralgcn._numerics.solve.solver import Solver
 from tests import emulation
 
+# Each of xdist's workers has a core to itself, on which a BLAS's idle threads would only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile(
     "quick",
     derandomize=True,

@@ -270,3 +270,12 @@ def test_the_result_prints_and_pickles():
 def test_mistakes(y, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         sg.recover(L, y, **options)
+
+
+def test_the_estimate_weighs_an_unobserved_node_by_all_of_its_values():
+    """A few short gaps are easy, so nearly all of the error lies at the nodes with no reading."""
+    x = series(200)
+    y = hidden(x, 0.005)
+    y[::6] = np.nan
+    result = sg.recover(L, y, noise=0, time=True)
+    assert_honest(result, rms((result.signal - x)[np.isnan(y)]))
