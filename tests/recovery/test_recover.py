@@ -273,9 +273,9 @@ def test_mistakes(y, options, message):
 
 
 def test_the_estimate_weighs_an_unobserved_node_by_all_of_its_values():
-    """A few short gaps are easy, so nearly all of the error lies at the nodes with no reading."""
-    x = series(200)
-    y = hidden(x, 0.005)
+    """The gaps of a slow series are easy, so nearly all of the error is at the unobserved nodes."""
+    x = gaussian_filter1d(series(200), 5.0, axis=1)
+    y = hidden(x, 0.1)
     y[::6] = np.nan
     result = sg.recover(L, y, noise=0, time=True)
     assert_honest(result, rms((result.signal - x)[np.isnan(y)]))
