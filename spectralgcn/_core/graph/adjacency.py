@@ -166,8 +166,14 @@ def _float_copy(matrix: Any) -> csr_array:
 
 def pattern_of(n: int, sources: Integers, targets: Integers, *, directed: bool) -> csr_array:
     """The sorted, boolean matrix of these pairs, which are mirrored unless `directed`."""
-    ends = sources.astype(np.int32, copy=False), targets.astype(np.int32, copy=False)
-    arcs = csr_array((np.ones(len(sources), dtype=bool), ends), shape=(n, n))
+    if not directed:
+        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
+    # NumPy sorts one key for each pair faster than SciPy scatters the pairs into their rows.
+    keys = np.sort(sources.astype(np.int64) * n + targets)
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    indptr = np.searchsorted(keys, n * np.arange(n + 1, dtype=np.int64))
+    structure = (keys % n).astype(np.int32), indptr.astype(np.int32)
+    arcs = csr_array((np.ones(len(keys), bool), *structure), (n, n))
     return arcs if directed else arcs + arcs.T
 
 
