@@ -63,15 +63,13 @@ def rational_filter(L: Laplacian, kernel: KernelLike, *, tol: float | None = Non
     return fit_rational(L, kernel, tol)
 
 
-def fit_rational(
-    L: Laplacian, kernel: KernelLike, tol: float | None, gamma: float | None = None
-) -> "RationalFilter":
-    """The shortest series in the resolvent with this γ, or by default with the best one."""
+def fit_rational(L: Laplacian, kernel: KernelLike, tol: float | None) -> "RationalFilter":
+    """The shortest series in the resolvent, with the γ that suits the kernel best."""
     spectrum, h = spectrum_of(L), as_kernel(kernel)
     tol = checked_tol(h, tol)
     interval = spectrum.interval
     target = target_of(h, interval)
-    gamma = gamma or best_gamma(target, tol)
+    gamma = best_gamma(target, tol)
     fit = partial(fit_to_tolerance, stretched(target, gamma), max_degree=MAX_SOLVES)
     try:
         series = coverage.fit_on_spectrum(h, spectrum, interval, (1 - _SOLVES_SHARE) * tol, fit)
