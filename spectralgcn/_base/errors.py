@@ -22,13 +22,17 @@ class ConvergenceError(RuntimeError):
         self.partial = partial
 
 
-def warn(message: str) -> None:
-    """Issue a UserWarning from the first frame outside this package."""
+class EmptyComponentWarning(UserWarning):
+    """A connected component has no known value, so its gaps stay empty."""
+
+
+def warn(message: str, category: type[UserWarning] = UserWarning) -> None:
+    """Issue a warning from the first frame outside this package."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "spectralgcn":
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, UserWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import reprlib
 import numpy as np
 
 from spectralgcn._base.arrays import Array, Floats, Mask
-from spectralgcn._base.errors import ConvergenceError, warn
+from spectralgcn._base.errors import ConvergenceError, EmptyComponentWarning, warn
 from spectralgcn._core.laplacian import Laplacian, Spectrum, spectrum_of
 from spectralgcn._numerics.operator import promoted
 from spectralgcn._numerics.solve.nodewise import Equations
@@ -79,7 +79,8 @@ class Smoother:
         warn(
             f"y, or a column of it, has no known value in the component of the nodes "
             f"{reprlib.repr(members)}{others}. The result is NaN there. Give each component a "
-            "value, or connect the graph."
+            "value, or connect the graph.",
+            EmptyComponentWarning,
         )
 
 

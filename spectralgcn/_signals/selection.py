@@ -87,9 +87,7 @@ def node_mask(marked: Any, nodes: Sequence[Hashable], name: str, signal: Any) ->
         marked = dict.fromkeys(nodes, unmarked) | dict(marked)
     marked = matching.with_dimensions_of(signal, marked)
     given = match_nodes(marked, nodes, name)
-    mask = (
-        containers.plain_array(given.values, name) == 1
-    )  # A table of nullable booleans comes as floats.
+    mask = containers.plain_array(given.values, name) == 1  # Nullable booleans come as floats.
     check_rows(mask.shape, len(nodes), name)
     mask = matching.with_columns_of(signal, mask, marked, name)
     # A mask without labels follows the rows of the signal that it masks.

@@ -9,6 +9,7 @@ import numpy as np
 
 import spectralgcn as sg
 from spectralgcn._base.arrays import Floats
+from spectralgcn._base.errors import EmptyComponentWarning
 from spectralgcn._core.graph.adjacency import DirectedGraphError
 from spectralgcn._signals.door import working_dtype
 from spectralgcn.cli._messages import Mistake, reporting_for, say, working
@@ -88,8 +89,8 @@ def fill_gaps(signals: Any, L: sg.Laplacian, is_allowed: bool) -> Any:
             f"The signals have no value {_first_gap(signals, L.graph)} (gaps in all: "
             f"{n_gaps:,}). Pass --fill to interpolate them from their neighbours."
         )
-    # It warns of gaps that stay empty, which are reported below in the words of a table.
-    with working("Filling the gaps"), warnings.catch_warnings(action="ignore"):
+    with working("Filling the gaps"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", EmptyComponentWarning)  # It is said below, for a table.
         # The symmetric Laplacian would pull towards √degree, not the neighbours' mean.
         filled = sg.interpolate(sg.laplacian(L.graph, backend=L.backend), signals)
     n_left = _count_gaps(filled)

@@ -11,6 +11,7 @@ import pytest
 from matplotlib.image import imread
 
 import spectralgcn as sg
+from spectralgcn._numerics.solve.nodewise import NodewiseSolver
 from spectralgcn.cli._options import parse_kernels
 
 HEAT = [0.5255709, 0.31673764, 0.15769146]
@@ -139,8 +140,21 @@ def test_a_gap_that_nothing_reaches_stays_empty_and_is_reported(run, command):
     outcome = run(f"{command} apart.csv gaps.csv --fill")
     assert "at node 'c' in 'x' stays empty" in outcome.err
     assert "Gaps filled: 1." in outcome.err
+    assert outcome.err.count("Warning") == 1
     expected = np.repeat([[2, 5], [2, 5], [np.nan, 7]], 1 + command.startswith("filter"), axis=1)
     np.testing.assert_allclose(table(outcome), expected, atol=1e-6)
+
+
+def test_filling_gaps_passes_on_a_doubt_about_its_accuracy(run, monkeypatch):
+    solve = NodewiseSolver.solve
+
+    def unsure(*arguments):
+        found = solve(*arguments)
+        return found._replace(errors=found.errors + 1e-3)
+
+    monkeypatch.setattr(NodewiseSolver, "solve", unsure)
+    Path("gaps.csv").write_text("node,x\na,1\nb,\nc,5\n")
+    assert "sure only to about 1.0e-03" in run("filter roads.csv gaps.csv --gcn 1 --fill").err
 
 
 def test_a_mark_for_a_gap_is_named_with_its_flag(run):

@@ -220,7 +220,7 @@ def check_title(dialect: Dialect) -> None:
         )
     is_header = names_ends(cells) and len(cells) <= len(sample[0]) + 1 and not is_comment
     if is_header or set(" ".join(cells).split()) <= {cell for row in sample for cell in row[:2]}:
-        raise ValueError(f"{fact} Complete it, or pass skip_rows={line + 1!r} if it is a title.")
+        raise ValueError(f"{fact} Complete it, or pass skip_rows={line + 1} if it is a title.")
 
 
 def check_ends_come_first(sample: list[list[str]], asked: Columns) -> None:
@@ -266,5 +266,5 @@ def check_single_header(dialect: Dialect) -> None:
     if not any(map(is_number, cells)) and (names_ends(cells) or under_merged_cell):
         raise ValueError(
             f"Line {line + 1}, {shorten(cells)}, could be a second header or an edge. Pass "
-            f"skip_rows={line!r} if it names the columns, or else header=True."
+            f"skip_rows={line} if it names the columns, or else header=True."
         )

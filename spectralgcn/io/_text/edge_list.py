@@ -73,7 +73,7 @@ def read_edge_list(dialect: Dialect, options: TextOptions, asked: Columns, direc
 
 
 def _weights(table: Table, column: int) -> Floats:
-    weights = table.numbers(column, ("Correct it, or pass weight=False to ignore the weights."))
+    weights = table.numbers(column, "Correct it, or pass weight=False to ignore the weights.")
     if (is_gap := np.isnan(weights)).any():
         raise ValueError(
             f"Line {table.line(int(is_gap.argmax()))} has no weight in {table.title(column)}. Fill "
@@ -177,7 +177,7 @@ def _check_first_row_is_no_count(table: Table, ends: NDArray[np.integer], nodes:
     if n >= nodes[ends[1:].max()]:
         raise ValueError(
             f"Line {table.line(0)} could be an edge, or the counts of {n:,} nodes and {m:,} edges. "
-            f"Pass skip_rows={table.line(0)!r} to skip it, or header=False if it is an edge."
+            f"Pass skip_rows={table.line(0)} to skip it, or header=False if it is an edge."
         )
 
 
@@ -200,9 +200,8 @@ def keeps_node_order(graph: Graph | DiGraph) -> bool:
     used, first = np.unique(listed_entries(graph)[0].ravel(), return_index=True)
     if not any(isinstance(node, str) for node in graph.nodes):
         labels: Any = compact([graph.nodes[position] for position in used])
-        return all(isinstance(x, int | np.integer) for x in labels) and list(labels) == sorted(
-            labels
-        )
+        are_integers = all(isinstance(label, int | np.integer) for label in labels)
+        return are_integers and list(labels) == sorted(labels)
     return bool((np.diff(first) > 0).all())
 
 

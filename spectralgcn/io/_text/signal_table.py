@@ -101,7 +101,7 @@ def _check_no_name_is_spare(dialect: Dialect) -> None:
     if dialect.separator == WHITESPACE and below and all(len(c) < len(names) for _, c in below):
         raise ValueError(
             f"Line {line + 1}, {shorten(names)}, has more words than the rows have cells. Quote a "
-            f"name that holds a space, or pass skip_rows={line + 1!r} if it is a title."
+            f"name that holds a space, or pass skip_rows={line + 1} if it is a title."
         )
 
 
