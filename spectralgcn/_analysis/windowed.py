@@ -7,7 +7,7 @@ from spectralgcn._base.arrays import Array
 from spectralgcn._core.filters.base import Filter, action_of
 from spectralgcn._core.filters.chebyshev import chebyshev_filter
 from spectralgcn._core.filters.exact import ExactFilter, basis_and_gains, exact_filter
-from spectralgcn._core.fourier import FourierBasis, fourier_basis, modes_of
+from spectralgcn._core.fourier import FourierBasis, fourier_basis, laplacian_of, modes_of
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._signals import map_signal
 from spectralgcn._signals.door import declared_real
@@ -127,15 +127,6 @@ def frequency_range(L_or_basis: Laplacian | FourierBasis) -> tuple[float, float]
     if isinstance(L_or_basis, FourierBasis):
         lower, upper = L_or_basis.eigenvalues[[0, -1]].tolist()
     return lower, upper if upper > lower else lower + (abs(lower) or 1.0)
-
-
-def laplacian_of(L_or_basis: Laplacian | FourierBasis) -> Laplacian:
-    if not isinstance(L_or_basis, Laplacian | FourierBasis):
-        raise TypeError(
-            f"L_or_basis must be a Laplacian or a FourierBasis, got {type(L_or_basis).__name__}. "
-            "Make one from a graph with spectralgcn.laplacian(graph, kind)."
-        )
-    return L_or_basis if isinstance(L_or_basis, Laplacian) else L_or_basis.laplacian
 
 
 def _windowed(f: Filter, basis: FourierBasis, block: Array) -> Array:

@@ -58,8 +58,7 @@ class SparseOperator:
     def __post_init__(self) -> None:
         self.n, self.n_entries = self.matrix.n, self.matrix.n_entries
         self.diagonal, self.dtype = self.matrix.diagonal, self.matrix.links.dtype
-        exponent = round(math.log2(self.magnitude)) if self.magnitude else 0
-        self.unit = 2.0 ** max(exponent, -1000)
+        self.unit = unit_near(self.magnitude)
         self._prepared: dict[np.dtype, PreparedMatrix] = {}
 
     @property
@@ -134,6 +133,11 @@ def real_columns(block: Array, backend: Backend) -> Array:
     if block.dtype.kind != "c":
         return block
     return backend.xp.ascontiguousarray(block).view(np.finfo(block.dtype).dtype)
+
+
+def unit_near(magnitude: float) -> float:
+    """The nearest power of two, by which a division is exact. It is 1 for a matrix of zeros."""
+    return 2.0 ** max(round(math.log2(magnitude or 1)), -1000)
 
 
 def real_embedding(matrix: csr_array) -> csr_array:

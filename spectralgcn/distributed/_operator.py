@@ -4,7 +4,6 @@ Where a recurrence would compute, it writes tasks.
 """
 
 import copy
-import math
 from collections.abc import Iterator
 from functools import cached_property, partial
 from types import SimpleNamespace
@@ -18,7 +17,7 @@ from spectralgcn._core.graph.partitioned import Partitioned
 from spectralgcn._core.laplacian import KINDS
 from spectralgcn._numerics.interval import Interval, scaled_disc_bound
 from spectralgcn._numerics.lanczos import Lanczos
-from spectralgcn._numerics.operator import real_columns
+from spectralgcn._numerics.operator import real_columns, unit_near
 from spectralgcn._stored import Stored
 from spectralgcn.distributed._parts import Partitioning
 from spectralgcn.distributed._step import Job, MatrixRule, advance, load, reserve, stored
@@ -142,7 +141,7 @@ class PartitionedSpectrum(Partitioned):
     def __init__(self, layout: Partitioning, halo_degrees: Any, kind: str) -> None:
         self._layout, self._is_normalized = layout, sum(KINDS[kind]) == 1
         magnitude = 1 if self._is_normalized else max(p.largest_sum for p in layout.summaries)
-        unit = 2.0 ** max(round(math.log2(magnitude or 1)), -1000)
+        unit = unit_near(magnitude)
         self.operator = PartitionedOperator(layout, halo_degrees, MatrixRule(*KINDS[kind], unit))
         power = sum(KINDS[kind]) / 2
         self.twin = PartitionedOperator(layout, halo_degrees, MatrixRule(power, power, unit))

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from spectralgcn._base.arrays import Floats, Integers, Rows
+from spectralgcn._base.arrays import Floats, Integers, Rows, slices
 from spectralgcn._base.threads import for_each
 from spectralgcn._core.graph.adjacency import check_size
 
@@ -211,9 +211,7 @@ class _DistanceBounds:
 
 def _squares(queries: Floats, rows: Rows, points: Floats, columns: Rows) -> Floats:
     squares = np.empty(len(rows))
-    step = max(1, _MEASURED // points.shape[1])
-    for first in range(0, len(rows), step):
-        part = slice(first, first + step)
+    for part in slices(len(rows), max(1, _MEASURED // points.shape[1])):
         offsets = points.take(columns[part], axis=0) - queries.take(rows[part], axis=0)
         squares[part] = np.einsum("ij,ij->i", offsets, offsets)
     return squares

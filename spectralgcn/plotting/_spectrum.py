@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from spectralgcn._analysis import windowed
 from spectralgcn._analysis.density.density import SpectralDensity, spectral_density, spectral_energy
 from spectralgcn._base.arrays import Floats
-from spectralgcn._core.fourier import FourierBasis, fourier_basis
+from spectralgcn._core.fourier import FourierBasis, fourier_basis, laplacian_of
 from spectralgcn._core.graph import Graph
 from spectralgcn._core.laplacian import Laplacian
 from spectralgcn._signals import as_signal
@@ -65,7 +65,7 @@ def plot_spectrum(
     >>> ax.get_yscale()
     'log'
     """
-    L = windowed.laplacian_of(L_or_basis)
+    L = laplacian_of(L_or_basis)
     edges = np.linspace(*windowed.frequency_range(L_or_basis), _BANDS + 1)
     signal = None if x is None else _host_signal(x, L.graph)
     ax = ax or new_axes()
@@ -134,7 +134,7 @@ def plot_spectrogram(
     'node'
     """
     lower, upper = windowed.frequency_range(L_or_basis)
-    graph = windowed.laplacian_of(L_or_basis).graph
+    graph = laplacian_of(L_or_basis).graph
     n = graph.n_nodes
     rows = np.arange(n) if nodes is None else node_positions(graph.nodes, nodes, "nodes")
     if len(rows) == 0:

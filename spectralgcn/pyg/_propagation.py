@@ -15,7 +15,7 @@ from torch.autograd.forward_ad import unpack_dual
 from spectralgcn._backends import get_backend
 from spectralgcn._backends.edge_list import listed_product
 from spectralgcn._backends.matrix import ScaledAdjacency
-from spectralgcn._base.arrays import Array
+from spectralgcn._base.arrays import Array, slices
 from spectralgcn._base.threads import for_each
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._numerics.operator import SparseOperator, real_columns
@@ -132,12 +132,11 @@ class _Pattern:
         )
         dots, step = np.empty(len(self), x.dtype), _VALUES_IN_A_TASK // x.shape[1] + 1
 
-        def fill(start: int) -> None:
-            some = slice(start, start + step)
+        def fill(some: slice) -> None:
             rows = x.take(self.sources[some], axis=0), y.take(self.targets[some], axis=0)
             np.einsum("ec,ec->e", *rows, out=dots[some])
 
-        for_each(fill, range(0, len(self), step))
+        for_each(fill, slices(len(self), step))
         return dots
 
     def operator(self, weights: NDArray[Any]) -> SparseOperator:

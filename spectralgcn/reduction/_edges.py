@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from spectralgcn._base.arrays import Floats, Integers, Mask, batches
-from spectralgcn._core.graph import Graph, adopted_graph
+from spectralgcn._core.graph import Graph, graph_on_rows
 from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._numerics.edge_form import EdgeForm, EdgeList
 
@@ -35,12 +35,9 @@ def links_of(edges: EdgeList, n: int) -> csr_array:
     return canonical(arcs + arcs.T)
 
 
-def graph_on_rows(graph: Graph, rows: Integers, edges: EdgeList) -> Graph:
-    """A graph with new edges on some of a graph's nodes, which keep labels and coordinates."""
-    is_whole = np.array_equal(rows, np.arange(graph.n_nodes))
-    labels = graph.nodes if is_whole else tuple(graph.nodes[row] for row in rows.tolist())
-    coords = None if graph.coords is None else graph.coords[rows]
-    return adopted_graph(links_of(edges, len(rows)), coords, labels)
+def with_edges(graph: Graph, rows: Integers, edges: EdgeList) -> Graph:
+    """A graph with new edges on some of a graph's nodes."""
+    return graph_on_rows(graph, rows, links_of(edges, len(rows)))
 
 
 def node_sums(edges: EdgeList, values: Floats, n: int) -> Floats:

@@ -13,7 +13,7 @@ from spectralgcn._core.graph.adjacency import canonical
 from spectralgcn._core.graph.nodes import chosen_rows
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn._numerics.solve.solver import Solver
-from spectralgcn.reduction._edges import component_numbers, edges_of, graph_on_rows, one_way
+from spectralgcn.reduction._edges import component_numbers, edges_of, one_way, with_edges
 
 _BLOCK_ENTRIES = 2**22
 _RESIDUAL = 1e-14
@@ -75,7 +75,7 @@ def kron(graph: GraphLike, keep: Iterable[Hashable], *, max_edges: int = 10_000_
         rows = np.flatnonzero(batches == batch)
         for edges in _through_regions(inner[rows][:, rows], ties[rows], regions[rows]):
             total += one_way(edges, len(kept))
-    return graph_on_rows(graph, kept, edges_of(total))
+    return with_edges(graph, kept, edges_of(total))
 
 
 def _has_more_entries(direct: csr_array, borders: csr_array, limit: int) -> bool:

@@ -20,12 +20,12 @@ from spectralgcn.reduction._edges import (
     component_numbers,
     contracted,
     edges_of,
-    graph_on_rows,
     joined,
     larger_colour,
     node_sums,
     select,
     spanning_forest,
+    with_edges,
 )
 from spectralgcn.reduction._sparsify import thinned
 
@@ -151,7 +151,7 @@ def pyramid(
         kept = _kept_half(edges, fine.n_nodes, rng)
         masks.append(kept)
         coarse = _sparse_kron(edges, kept, mean_degree, rng)
-        graphs.append(graph_on_rows(fine, np.flatnonzero(kept), coarse))
+        graphs.append(with_edges(fine, np.flatnonzero(kept), coarse))
     return Pyramid(graphs, masks)
 
 

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.random import Generator
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import Floats, Integers
+from spectralgcn._base.arrays import Floats, Integers, slices
 from spectralgcn._base.checks import check_real
 from spectralgcn._base.errors import ConvergenceError
 from spectralgcn._core.graph import GraphLike, as_graph
@@ -276,8 +276,7 @@ def _solves_needed(n_pairs: int, tol: float) -> int:
 def _by_pairs(circuit: Circuit, starts: Integers, ends: Integers, tol: float) -> Floats:
     """Send a unit current through each pair, and correct the potentials until they settle."""
     resistances, gradient = np.empty(len(starts)), circuit.gradient
-    for first in range(0, len(starts), circuit.width):
-        block = slice(first, first + circuit.width)
+    for block in slices(len(starts), circuit.width):
         columns = np.arange(len(starts[block]))
         sources, sinks = (starts[block], columns), (ends[block], columns)
         currents = np.zeros((circuit.n, len(columns)))

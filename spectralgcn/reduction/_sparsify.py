@@ -13,7 +13,7 @@ from spectralgcn._base.checks import check_real
 from spectralgcn._core.graph import Graph, GraphLike, as_graph
 from spectralgcn._numerics.edge_form import EdgeList
 from spectralgcn._numerics.lanczos import Lanczos
-from spectralgcn.reduction._edges import edges_of, graph_on_rows, node_sums, select, spanning_forest
+from spectralgcn.reduction._edges import edges_of, node_sums, select, spanning_forest, with_edges
 from spectralgcn.reduction._resistance import Circuit, heavy_components
 
 _N_PROJECTIONS = 32
@@ -65,7 +65,7 @@ def sparsify(
     factors = np.empty(len(edges.weights))
     for positions, part, size in _tame_parts(edges, graph.n_nodes):
         factors[positions] = _checked_sample(part, size, epsilon, rng)
-    return graph_on_rows(graph, np.arange(graph.n_nodes), _scaled(edges, factors))
+    return with_edges(graph, np.arange(graph.n_nodes), _scaled(edges, factors))
 
 
 def _checked_sample(edges: EdgeList, n: int, epsilon: float, rng: np.random.Generator) -> Floats:

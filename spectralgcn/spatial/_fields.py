@@ -5,7 +5,16 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from spectralgcn._base.arrays import Array, Floats, Integers, Mask, read_only, row_of_each_entry
+from spectralgcn._backends.matrix import ranks_within
+from spectralgcn._base.arrays import (
+    Array,
+    Floats,
+    Integers,
+    Mask,
+    read_only,
+    row_of_each_entry,
+    slices,
+)
 from spectralgcn._base.checks import check_integer, check_real
 from spectralgcn._core.graph import MAX_SIZE, Graph, GraphLike, as_graph
 from spectralgcn._signals import as_signal
@@ -140,8 +149,7 @@ def receptive_fields(
     # The first `size` neighbours of a node can fill any field, so a hub costs no more than that.
     reach = np.minimum(np.diff(by_rank.indptr), size)
     batch = 1 + _CANDIDATES // (size * int(reach.max(initial=1)))
-    for start in range(0, len(roots), batch):
-        rows = slice(start, start + batch)
+    for rows in slices(len(roots), batch):
         _search(by_rank, reach, roots[rows], ranks[rows], hops[rows])
     return ReceptiveFields(graph, np.where(ranks < 0, -1, order[ranks]), hops)
 
@@ -178,5 +186,4 @@ def _search(
 
 def _ranges(starts: Integers, lengths: Integers) -> Integers:
     """range(start, start + length) for each pair, end to end."""
-    offsets = np.cumsum(lengths) - lengths
-    return np.repeat(starts - offsets, lengths) + np.arange(lengths.sum())
+    return np.repeat(starts, lengths) + ranks_within(lengths)

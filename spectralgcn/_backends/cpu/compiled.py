@@ -17,8 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from spectralgcn._backends.cpu.native.jit import TILE_BYTES
-from spectralgcn._backends.cpu.native.products import compile_product
+from spectralgcn._backends.cpu.native.products import compile_product, widest_tile
 from spectralgcn._backends.cpu.native.step import LOOK_AHEAD, SLICE, SPACING, compile_sweeps
 from spectralgcn._backends.cpu.native.structure import (
     compile_clustering,
@@ -271,7 +270,7 @@ class DirectMatrix:
 
     def multiply(self, signal: NDArray[Any], scale: float, shift: float) -> NDArray[Any]:
         n, width = signal.shape
-        tile = min(1 << (width.bit_length() - 1), TILE_BYTES // signal.itemsize)
+        tile = widest_tile(signal.dtype, width)
         signal = np.require(signal, requirements=["C", "A"])
         result = np.empty_like(signal)
         loop = compile_product(signal.dtype, tile)

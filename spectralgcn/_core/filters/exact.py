@@ -12,7 +12,7 @@ from spectralgcn._base.arrays import Array, Floats, Mask
 from spectralgcn._base.errors import ConvergenceError, warn
 from spectralgcn._core.filters.base import Filter
 from spectralgcn._core.filters.coverage import dense_points, warn_of_short_design
-from spectralgcn._core.fourier import FourierBasis, fourier_basis, modes_of
+from spectralgcn._core.fourier import FourierBasis, fourier_basis, laplacian_of, modes_of
 from spectralgcn._core.laplacian import Laplacian, spectrum_of
 from spectralgcn._numerics.interval import Interval
 from spectralgcn._signals.containers import accepted, unpack
@@ -56,14 +56,10 @@ def exact_filter(
     >>> heat([1.0, 0.0, 0.0]).round(6)
     array([0.525571, 0.316738, 0.157691])
     """
-    if not isinstance(L_or_basis, Laplacian | FourierBasis):
-        raise TypeError(
-            f"L_or_basis must be a Laplacian or a FourierBasis, got {type(L_or_basis).__name__}. "
-            "Make one from a graph or its adjacency with spectralgcn.laplacian(graph, kind)."
-        )
+    L = laplacian_of(L_or_basis)
     if not callable(kernel):
-        count = L_or_basis.shape[0] if isinstance(L_or_basis, Laplacian) else modes_of(L_or_basis).k
-        gains = _checked_gains(kernel, count, get_backend(L_or_basis.backend))
+        count = L.shape[0] if isinstance(L_or_basis, Laplacian) else modes_of(L_or_basis).k
+        gains = _checked_gains(kernel, count, get_backend(L.backend))
         basis = _as_basis(L_or_basis)
         _warn_of_split_eigenspace(basis, gains.reshape(len(gains), -1))
         return ExactFilter(basis, gains, None)

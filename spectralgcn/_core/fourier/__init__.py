@@ -1,4 +1,4 @@
 """Fourier bases: eigenvectors of a Laplacian, and the transforms that they define."""
 
-from spectralgcn._core.fourier.basis import FourierBasis, modes_of
+from spectralgcn._core.fourier.basis import FourierBasis, laplacian_of, modes_of
 from spectralgcn._core.fourier.solve import fourier_basis

@@ -141,6 +141,15 @@ def _nonzero_eigenspaces(spaces: Eigenspaces, coefficients: NDArray[Any]) -> Mas
     return spaces.sums((sizes > noise).sum(axis=1)) > 0
 
 
+def laplacian_of(L_or_basis: Laplacian | FourierBasis) -> Laplacian:
+    if not isinstance(L_or_basis, Laplacian | FourierBasis):
+        raise TypeError(
+            f"L_or_basis must be a Laplacian or a FourierBasis, got {type(L_or_basis).__name__}. "
+            "Make one from a graph or its adjacency with spectralgcn.laplacian(graph, kind)."
+        )
+    return L_or_basis if isinstance(L_or_basis, Laplacian) else L_or_basis.laplacian
+
+
 def modes_of(basis: FourierBasis) -> "Modes":
     """The way into a basis for the rest of the library."""
     return basis._modes

@@ -12,6 +12,7 @@ from spectralgcn._core.graph.graph import (
     adopted_graph,
     as_graph,
     graph_from_numbered,
+    graph_on_rows,
     loop_weights,
     without_loops,
 )

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from spectralgcn._base.arrays import (
     Floats,
-    Rows,
+    Integers,
     read_only,
     read_only_matrix,
     row_of_each_entry,
@@ -233,7 +233,7 @@ class Graph(BaseGraph):
         A set of labels or a boolean mask keeps the graph's order.
         """
         rows = chosen_rows(self._nodes, nodes)
-        return self._part(reordered(self._adjacency, rows), rows)
+        return graph_on_rows(self, rows, reordered(self._adjacency, rows))
 
     def components(self) -> list["Graph"]:
         """The connected components, the largest first. Each keeps its nodes' order and labels."""
@@ -249,18 +249,12 @@ class Graph(BaseGraph):
             entries, size = slice(starts[0], starts[-1]), last - first
             weights, columns = blocks.data[entries].copy(), blocks.indices[entries] - first
             block = csr_array((weights, columns, starts - starts[0]), (size, size))
-            parts.append(self._part(block, order[first:last]))
+            parts.append(graph_on_rows(self, order[first:last], block))
         return parts
 
     def without_self_loops(self) -> "Graph":
         """The same graph with no edge from a node to itself."""
         return adopted_graph(without_loops(self), self._coords, self._nodes)
-
-    def _part(self, adjacency: csr_array, rows: Rows) -> "Graph":
-        coords = None if self._coords is None else self._coords[rows]
-        is_whole = np.array_equal(rows, np.arange(len(rows))) and len(rows) == self.n_nodes
-        labels = self._nodes if is_whole else tuple(self._nodes[row] for row in rows.tolist())
-        return adopted_graph(adjacency, coords, labels)
 
     def to_networkx(self) -> Any:
         """A NetworkX graph with these labels, the edge attribute ``weight``, and any ``pos``."""
@@ -313,6 +307,14 @@ def adopted_graph(
     graph = Graph.__new__(Graph)
     graph._store(adjacency, range(adjacency.shape[0]) if nodes is None else nodes, coords)
     return graph
+
+
+def graph_on_rows(graph: Graph, rows: Integers, adjacency: csr_array) -> Graph:
+    """As `adopted_graph`, on some of a graph's nodes, which keep their labels and coordinates."""
+    coords = None if graph._coords is None else graph._coords[rows]
+    is_whole = len(rows) == graph.n_nodes and np.array_equal(rows, np.arange(len(rows)))
+    labels = graph.nodes if is_whole else tuple(graph.nodes[row] for row in rows.tolist())
+    return adopted_graph(adjacency, coords, labels)
 
 
 def graph_on(

@@ -32,6 +32,11 @@ _ENTRIES_AHEAD = 12
 _ROWS_AHEAD = 8
 
 
+def widest_tile(dtype: np.dtype, width: int) -> int:
+    """The largest power of two that fits both the signal's columns and the registers."""
+    return min(1 << (width.bit_length() - 1), TILE_BYTES // dtype.itemsize)
+
+
 @cache
 def compile_product(dtype: np.dtype, tile: int) -> Any:
     """result = (scale·M + shift·I)·signal on some rows, for a signal at least `tile` wide."""
@@ -133,9 +138,7 @@ def compile_scatter(dtype: np.dtype) -> Any:
 
 def compile_step(dtype: np.dtype, width: int) -> Any:
     """The step on a range of rows. It takes any width, a tile of columns at a time."""
-    return _compile_part_step(
-        dtype, min(1 << (width.bit_length() - 1), TILE_BYTES // dtype.itemsize)
-    )
+    return _compile_part_step(dtype, widest_tile(dtype, width))
 
 
 @cache
