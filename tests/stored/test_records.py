@@ -13,7 +13,8 @@ import pytest
 
 import spectralgcn as sg
 from spectralgcn._stored import load, old_names, records
-from tests.stored import objects_0_2_0 as release
+from tests.stored import fixtures_0_2_0 as release
+from tests.stored import objects_0_2_0 as objects
 from tests.stored.test_release_0_2_0 import PACKAGES, need
 
 PACKAGE = Path(sg.__file__).parent
@@ -32,7 +33,7 @@ def names_in(value):
     return {(module, name) for module, name in found if module.startswith("spectralgcn")}
 
 
-@pytest.mark.parametrize("group", release.GROUPS)
+@pytest.mark.parametrize("group", objects.GROUPS)
 def test_no_pickle_names_a_private_path_but_that_of_load(group):
     need(*PACKAGES.get(group, [group]))
     names = set().union(*(names_in(release.load(group, name)) for name in release.stored(group)))

@@ -13,8 +13,10 @@ from functools import cache
 import pytest
 
 import spectralgcn as sg
-from tests.stored import objects_0_2_0 as release
-from tests.stored.objects_0_2_0 import FOLDER, assert_same, load, stored
+from tests.stored import fixtures_0_2_0 as release
+from tests.stored import objects_0_2_0 as objects
+from tests.stored.fixtures_0_2_0 import FOLDER, load, stored
+from tests.stored.results_0_2_0 import assert_same, results
 
 OLD = stored("results")
 PACKAGES = {
@@ -25,8 +27,8 @@ PACKAGES = {
 }
 MARKUP = ("graphml", "xml", "gml", "gexf")
 
-laplacians = cache(release.laplacians)
-designs = cache(release.designs)
+laplacians = cache(objects.laplacians)
+designs = cache(objects.designs)
 
 
 def need(*packages):
@@ -36,7 +38,7 @@ def need(*packages):
 
 
 @pytest.mark.parametrize(
-    ("group", "name"), [(group, name) for group in release.GROUPS for name in OLD[group]]
+    ("group", "name"), [(group, name) for group in objects.GROUPS for name in OLD[group]]
 )
 def test_an_object_gives_its_old_results_also_when_saved_again_or_copied(group, name):
     need(*PACKAGES.get(group, [group]))
@@ -51,7 +53,7 @@ def test_an_object_gives_its_old_results_also_when_saved_again_or_copied(group, 
         assert_same(release.results_in(group, each, old["nodes"]), old["results"], how)
 
 
-@pytest.mark.parametrize("name", release.designs())
+@pytest.mark.parametrize("name", objects.designs())
 def test_a_stored_design_is_approximated_as_a_new_one_is(name):
     """Its gains do not show its default tolerance, which decides the degree."""
     L = laplacians()["symmetric"]
@@ -62,9 +64,9 @@ def test_a_stored_design_is_approximated_as_a_new_one_is(name):
 @pytest.mark.parametrize("name", OLD["torch_checkpoints"])
 def test_a_checkpoint_makes_a_new_layer_give_the_old_results(name):
     need("torch")
-    layer, old = release.layer_makers()[name](), OLD["torch_checkpoints"][name]
+    layer, old = objects.layer_makers()[name](), OLD["torch_checkpoints"][name]
     layer.load_state_dict(load("torch_checkpoints", name))
-    assert_same(release.results(layer, old["nodes"]), old["results"])
+    assert_same(results(layer, old["nodes"]), old["results"])
 
 
 def test_a_checkpoint_brings_its_own_interval():
@@ -73,12 +75,12 @@ def test_a_checkpoint_brings_its_own_interval():
 
     layer = ChebConv(laplacians()["symmetric"], 2, 1, degree=2, bias=False)
     layer.load_state_dict(load("torch_checkpoints", "ChebConv, lambda_max"))
-    assert_same(release.results(layer), OLD["torch_checkpoints"]["ChebConv, lambda_max"]["results"])
+    assert_same(results(layer), OLD["torch_checkpoints"]["ChebConv, lambda_max"]["results"])
 
 
 def test_a_checkpoint_still_tells_its_kind_of_laplacian():
     need("torch")
-    layer = release.layer_makers()["ChebConv on random_walk"]()
+    layer = objects.layer_makers()["ChebConv on random_walk"]()
     with pytest.warns(UserWarning, match="symmetric"):
         layer.load_state_dict(load("torch_checkpoints", "ChebConv on symmetric"))
 
@@ -91,11 +93,11 @@ def test_a_file_reads_as_it_did(name):
     assert_same(release.read_file(path, old["options"], laplacians().get), old["results"])
 
 
-@pytest.mark.parametrize("kind", release.laplacians())
+@pytest.mark.parametrize("kind", objects.laplacians())
 def test_a_stored_basis_file_accepts_its_stored_laplacian(kind):
     name = f"basis_{kind.replace(' ', '_')}_full.npz"
     basis = sg.read_basis(FOLDER / "files" / name, load("core", f"Laplacian on {kind}"))
-    assert_same(release.results(basis), OLD["files"][name]["results"])
+    assert_same(results(basis), OLD["files"][name]["results"])
 
 
 def test_every_fixture_has_old_results():
